@@ -14,7 +14,7 @@ dependencies:
   - numpy>=2.0
   - pandas>=2.2
   - pooch>=1.8
-  - pydantic>=2.7
+  - pydantic>=2.8
   - scikit-learn>=1.6
   - scipy>=1.13
   - tomli-w>=1.0
@@ -23,10 +23,10 @@ dependencies:
   - lime>=0.2
   - matplotlib-base>=3.9
   - openpyxl>=3.1
-  - py-xgboost>=3.1=cpu*
+  - py-xgboost>=3.1.3=cpu*
   - pyarrow>=16
   - seaborn>=0.13
-  - shap>=0.46
+  - shap>=0.51
   # The book, the assignments and the tests
   - distributed
   - ipywidgets>=8
