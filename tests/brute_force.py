@@ -17,10 +17,14 @@ def is_frozen(feature, value):
 
 
 def candidates(feature, value):
-    """The value itself, and every other value that the feature may take."""
+    """The value itself, and every other value that the feature may take.
+
+    A feature with a "grid" gives its own, as decimals, so that the arithmetic here is exact.
+    """
     if is_frozen(feature, value):
         return [value]
-    domain = feature.get("values") or (GRID if feature["type"] == "integer" else (0, 1))
+    domain = feature.get("values") or feature.get("grid")
+    domain = domain or (GRID if feature["type"] == "integer" else (0, 1))
     low, high = feature.get("min", -math.inf), feature.get("max", math.inf)
     others = [v for v in domain if v != value and not is_frozen(feature, v)]
     return [value] + [v for v in others if "values" in feature or low <= v <= high]

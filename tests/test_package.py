@@ -16,7 +16,7 @@ from resp.teaching import lender
 
 PROJECT = Path(__file__).parent.parent
 LAYERS = [
-    {"errors", "arrays"},
+    {"errors", "arrays", "precision", "progress"},
     {"actions"},
     {"models"},
     {"search"},

@@ -13,10 +13,12 @@ from resp.actions.features import Levelled
 from resp.actions.table import Table
 from resp.arrays import Array
 from resp.errors import RespError
+from resp.precision import tidy
 from resp.search.cheapest import find_cheapest
 from resp.search.costs import DEFAULT_COSTS, Costs
 from resp.search.problem import Problem
 from resp.search.run import Findings
+from resp.search.scores import Basis
 from resp.search.smallest import smallest_actions
 
 ADVICE_COLUMNS = ["column", "direction", "current", "suggested", "change", "also", "denied_again"]
@@ -45,7 +47,8 @@ def smallest_changes(
         _, columns, new, again = best[at, j]
         start, name = table.values[rows[at]], table.names[j]
         moved = _moved(table, rows[at], columns, new)
-        change = float(f"{new[columns == j].item() - start[j]:.12g}")
+        after = new[columns == j].item()
+        change = float(tidy(after - start[j], max(abs(after), abs(start[j]))))
         direction, current = "up" if change > 0 else "down", _shown(table, j, start[j])
         if table.features[name].type == "category":
             direction, change, again = "change", math.nan, False
@@ -66,7 +69,7 @@ def cheapest_changes(
     without_fee = Costs(prices=dict(prices or {}))
     costs = DEFAULT_COSTS if prices is None else without_fee
     rows, known = problem.denied[wanted], findings.tally.counterfactual[wanted]
-    exact = ~findings.tally.sampled[wanted].any(axis=1)
+    exact = np.all(np.isin(findings.tally.basis[wanted], (Basis.EXACT, Basis.POINT)), axis=1)
 
     lines = []
     for choices, point, optimal in (

@@ -32,6 +32,8 @@ def bar_chart(details: pd.DataFrame, actions: ActionSet, title: str, ax: "Axes |
 def _caption(bar: Any, actions: ActionSet) -> str:
     if bar.method == "sampled":
         return f"about {bar.score:.2f}"
+    if bar.method != "exact":
+        return "one point" if bar.method == "point" else f"{bar.score:.2f} of those tried"
     if not bar.actions:
         return "no action"
     counted = actions.features[bar.feature].unit and bar.actions < MOST_COUNTED

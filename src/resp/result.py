@@ -15,6 +15,7 @@ from resp.errors import DataError, RespError, did_you_mean
 from resp.search.budget import clopper_pearson
 from resp.search.problem import Problem
 from resp.search.run import Findings
+from resp.search.scores import Basis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -88,14 +89,22 @@ class Result:
         """The ``actions`` counted and those ``approved``, for each scored row and feature.
 
         For a continuous feature with an exact score, both are lengths of its range. ``method``
-        is "exact" or "sampled", and ``low`` and ``high`` give a Clopper-Pearson interval.
+        says what the score rests on, and ``low`` and ``high`` bound it:
+
+        - "exact": every action was counted;
+        - "sampled": the bounds are a Clopper-Pearson interval;
+        - "point": a single point of a continuous range is approved. Its share is 0, and the
+          score is a hair above that only so that the feature is named;
+        - "partial": the budget ran out before every action was listed, so the bounds are 0 and 1.
         """
         tally = self._findings.tally
-        score, actions, approved, sampled = (
+        score, actions, approved, basis = (
             self._by_column(part).ravel()
-            for part in (self._findings.scores, tally.actions, tally.approved, tally.sampled)
+            for part in (self._findings.scores, tally.actions, tally.approved, tally.basis)
         )
-        low, high = score.copy(), score.copy()
+        low = np.where(basis == Basis.EXACT, score, 0)
+        high = np.where(basis == Basis.PARTIAL, 1, score)
+        sampled = basis == Basis.SAMPLED
         confidence = self._problem.budget.confidence
         low[sampled], high[sampled] = clopper_pearson(
             approved[sampled], actions[sampled], confidence
@@ -107,7 +116,7 @@ class Result:
                 "score": score,
                 "actions": actions,
                 "approved": approved,
-                "method": np.where(sampled, "sampled", "exact"),
+                "method": np.array([each.name.lower() for each in Basis])[basis],
                 "low": low,
                 "high": high,
             }
@@ -154,8 +163,8 @@ class Result:
 
         ``changes`` maps the features stepped on to their new values, and ``also`` those that
         links move. ``optimal`` is True when nothing cheaper exists. With wide features that is
-        to within 0.01% of what all steps together could cost, before continuous values are
-        rounded for display as in :meth:`advice`.
+        to within 1% of the cost, and 0.01% of what all steps together could cost, before
+        continuous values are rounded for display as in :meth:`advice`.
         """
         positions = self._with_recourse()
         table = advice.cheapest_changes(

@@ -6,6 +6,7 @@ import pytest
 from brute_force import members
 from random_cases import SEEDS, as_numbers, random_case
 from scipy.stats import binomtest
+from simple_models import linear, one
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
@@ -13,24 +14,10 @@ import resp
 from resp import ActionSet, Binary, IfThen, Integer, Linear, Link, OneHot, Real, Thermometer
 
 
-def linear(intercept, **weights):
-    """A logistic regression that approves where ``intercept + weights @ x > 0``."""
-    model = LogisticRegression().fit(pd.DataFrame({name: [0, 1] for name in weights}), [0, 1])
-    model.coef_, model.intercept_ = (
-        np.array([list(weights.values())], float),
-        np.array([intercept], float),
-    )
-    return model
-
-
 def band(name, low, high):
     """A tree that approves ``low < x <= high``."""
     X = pd.DataFrame({name: [low - 1, low + 1, high - 1, high + 1]})
     return DecisionTreeClassifier(random_state=0).fit(X, [0, 1, 1, 0])
-
-
-def one(**values):
-    return pd.DataFrame([values])
 
 
 def detail(result, feature):
@@ -183,7 +170,11 @@ def test_thirty_levels_do_not_cost_two_to_the_thirty(method):
 def test_auto_gives_a_huge_but_empty_grid_to_the_solver():
     huge = Integer(min=0, max=10**7)
     actions = ActionSet({"a": huge, "b": huge}, [Linear(terms={"a": 1, "b": 1}, max=3)])
-    assert len(actions.reachable({"a": 0, "b": 0})) == 10
+    assert len(actions.reachable({"a": 0, "b": 0}, "grid")) == 10  # the rule narrows the grid
+    huge = Integer(min=-(10**7), max=10**7)
+    diamond = [Linear(terms={"a": 1, "b": sign}, min=-2, max=2) for sign in (1, -1)]
+    actions = ActionSet({"a": huge, "b": huge}, diamond)
+    assert len(actions.reachable({"a": 0, "b": 0})) == 13
     with pytest.raises(resp.BudgetError, match="too many points"):
         actions.reachable({"a": 0, "b": 0}, "grid")
 

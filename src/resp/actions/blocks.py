@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,16 +11,18 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from resp.actions.constraints import Constraint
 from resp.actions.features import Feature
+from resp.actions.ranges import Ranges, ranges_within, tightened
 from resp.actions.system import System
 from resp.arrays import Array, distinct, unroll
+from resp.precision import snap
 
 
 @dataclass(frozen=True)
 class States:
     """Distinct starting values of one block, and the range of own steps from each.
 
-    An own step is 0, or lies between ``first`` and ``last``. That range may miss 0, for a
-    value that starts outside its bounds. Rules may still forbid steps within it.
+    ``first``, ``last``, ``fall`` and ``rise`` are as in ``Ranges``. Rules may still forbid
+    steps within them.
     """
 
     system: System
@@ -28,36 +30,34 @@ class States:
     start: Array
     first: Array
     last: Array
-    fall: Array  # the extremes of each feature's whole change, links included
+    fall: Array
     rise: Array
+    declared_first: Array  # the range by each feature's own limits, before any rule
+    declared_last: Array
 
     @classmethod
     def of(cls, system: System, columns: Array, start: Array) -> "States":
-        first, last, fall, rise = np.zeros((4, *start.shape))
-        for j in system.order:
-            if not system.movable[j]:
-                continue
-            up, down = system.per_unit[:, j].clip(min=0), system.per_unit[:, j].clip(max=0)
-            least_push, most_push = fall @ up + rise @ down, rise @ up + fall @ down
-            low, high = system.bounds[:, j, None] - start[:, j]
-            if up.any() or down.any():  # an own step may cancel a push, outside the bounds too
-                low, high = low.clip(max=0), high.clip(min=0)
-            least, most = system.features[j].step_limits
-            a, b = np.fmax(least, low - most_push), np.fmin(most, high - least_push)
-            if unit := system.unit[j]:
-                slack = 1e-9 + 1e-14 * np.abs(start[:, j]) / unit * (not system.whole[j])
-                a, b = np.ceil(a / unit - slack) * unit, np.floor(b / unit + slack) * unit
-            first[:, j], last[:, j] = np.where(a <= b, (a, b), 0)
-            fall[:, j] = np.fmax(first[:, j].clip(max=0) + least_push, low).clip(max=0)
-            rise[:, j] = np.fmin(last[:, j].clip(min=0) + most_push, high).clip(min=0)
-        return cls(system, columns, start, first, last, fall, rise)
+        least, most = np.array([feature.step_limits for feature in system.features]).T
+        declared = ranges_within(system, start, least, most)
+        ranges = tightened(system, start, declared)
+        return cls(system, columns, start, *ranges, declared.first, declared.last)
 
     def __len__(self) -> int:
         return len(self.start)
 
     def take(self, which: Array | list[int]) -> "States":
-        parts = (self.start, self.first, self.last, self.fall, self.rise)
+        parts = (self.start, *self.ranges, self.declared_first, self.declared_last)
         return States(self.system, self.columns, *(part[which] for part in parts))
+
+    def near(self, factor: float) -> "States":
+        """The same states, with no step of more than ``factor`` times the value, or times 1."""
+        limit = factor * np.fmax(np.abs(self.start), np.fmax(self.system.unit, 1))
+        first, last = np.fmax(self.first, -limit), np.fmin(self.last, limit)
+        return replace(self, **ranges_within(self.system, self.start, first, last)._asdict())
+
+    @property
+    def ranges(self) -> Ranges:
+        return Ranges(self.first, self.last, self.fall, self.rise)
 
     @property
     def least(self) -> Array:
@@ -67,11 +67,17 @@ class States:
     def most(self) -> Array:
         return self.last.clip(min=0)
 
+    @property
+    def reach(self) -> Array:
+        """The width of each feature's own steps, by its own limits."""
+        return self.declared_last.clip(min=0) - self.declared_first.clip(max=0)
+
     @cached_property
     def n_steps(self) -> Array:
         """How many own steps other than 0 each feature has: infinite if it is continuous."""
         unit, width = self.system.unit, self.last - self.first
-        count = np.rint(width / np.where(unit, unit, 1)) + (self.first * self.last > 0)
+        misses_zero = (self.first > 0) | (self.last < 0)
+        count = np.rint(width / np.where(unit, unit, 1)) + misses_zero
         return np.where((unit == 0) & (width > 0), np.inf, count)
 
     def list_steps(self, state: Array, j: Array) -> tuple[Array, Array]:
@@ -85,11 +91,11 @@ class States:
     def allows(self, own: Array, state: Array | None = None) -> Array:
         """Whether these own steps lead to reachable points, by default from the first state."""
         state = np.zeros(len(own), dtype=int) if state is None else state
-        start, unit = self.start[state], self.system.unit
-        slack = 1e-12 * (np.nan_to_num(np.abs(start)) + np.abs(own)) * ~self.system.whole
-        fits = (own >= self.first[state] - slack) & (own <= self.last[state] + slack)
-        remainder = own - np.rint(own / np.where(unit, unit, 1)) * unit
-        fits &= (unit == 0) | (np.abs(remainder) <= slack + 1e-9 * unit)
+        start = self.start[state]
+        noise = self.system.noise(start, own @ self.system.effect)
+        fits = np.abs(own - snap(own, self.system.unit)) <= noise
+        fits &= own >= self.declared_first[state] - noise
+        fits &= own <= self.declared_last[state] + noise
         rules_hold = self.system.holds(start, self.system.move(start, own)).all(axis=1)
         return (fits | (own == 0)).all(axis=1) & rules_hold
 

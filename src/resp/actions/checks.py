@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from resp.actions.constraints import Constraint, Link
 from resp.actions.features import Feature
 from resp.errors import ActionSetError, did_you_mean
+from resp.precision import is_whole_ratio
 
 
 @contextmanager
@@ -49,7 +50,7 @@ def check_links(constraints: Sequence[Constraint], features: Mapping[str, Featur
     grains = {name: {features[name].unit} if features[name].mutable else set() for name in order}
     for link in sorted(links, key=lambda link: order.index(link.source)):
         pushes = {grain * link.per_unit for grain in grains[link.source] if link.per_unit}
-        if features[link.target].whole and any(not p or abs(p - round(p)) > 1e-9 for p in pushes):
+        if features[link.target].whole and not all(map(is_whole_ratio, pushes)):
             raise ActionSetError(
                 f"The link from {link.source!r} at {link.per_unit} per unit could give "
                 f"{link.target!r} a fractional value. Make {link.target!r} real, or give "
@@ -68,7 +69,7 @@ def check_tighter(old: Feature, new: Feature) -> None:
         "its type or values": old.type != new.type or not same_levels,
         "its range": new_low < old_low or new_high > old_high,
         "its steps": new_down < old_down or new_up > old_up,
-        "its step size": multiple < 1 or abs(multiple - round(multiple)) > 1e-9,
+        "its step size": not is_whole_ratio(multiple),
         "its special codes": not set(old.special) <= set(new.special),
     }
     for what, changed in loosened.items():

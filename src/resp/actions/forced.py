@@ -5,12 +5,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from resp.actions.blocks import States
-from resp.actions.listing import Method, list_or_refuse
+from resp.actions.listing import Limits, Method, list_points
+from resp.actions.system import CELLS_AT_ONCE
 from resp.arrays import Array, best_of_each, distinct, match
-from resp.errors import BudgetError, RespError
+from resp.errors import RespError
+from resp.precision import FLOAT32_ROUNDING, snap
 
 SideEffects = Literal["forced", "any"]
-WIDE = 1_000  # a feature with more steps than this from a row is treated like a continuous one
 
 
 class Actions(NamedTuple):
@@ -30,19 +31,39 @@ def check_side_effects(side_effects: str) -> None:
 
 
 def single_actions(
-    states: States, wanted: Array, side_effects: SideEffects, method: Method, limit: int, wide: int
-) -> Actions:
-    """Every single-feature action for the ``wanted`` pairs of a state and a feature."""
-    system = states.system
-    free_to_move = side_effects == "any" and system.mutable.sum() > 1
-    if not free_to_move and (method == "auto" or (states.n_steps > wide).any()):
-        state, feature = np.nonzero(wanted)
-        pair, step = states.list_steps(state, feature)
-        attempt, own = complete(states, state[pair], feature[pair], step, limit, wide)
-        return Actions(state[pair][attempt], feature[pair][attempt], own)
+    states: States, wanted: Array, side_effects: SideEffects, method: Method, limits: Limits
+) -> tuple[Actions, Array]:
+    """The single-feature actions for the ``wanted`` pairs of a state and a feature.
 
-    listed = list_or_refuse(states, method, limit)
-    state, own = np.repeat(np.arange(len(states)), list(map(len, listed))), np.vstack(listed)
+    Also returns the pairs that are *partial*: they have more actions than the limits allow.
+    """
+    free_to_move = side_effects == "any" and states.system.mutable.sum() > 1
+    narrow = (states.n_steps <= limits.wide).all(axis=1)
+    to_list = np.flatnonzero(free_to_move | narrow & (method != "auto"))
+    lists = list_points(states.take(to_list), method, limits) if len(to_list) else []
+    listed = {s: own for s, own in zip(to_list.tolist(), lists, strict=True) if own is not None}
+    unlisted = wanted & ~np.isin(np.arange(len(states)), list(listed))[:, None]
+
+    # Without a list, only what a step forces is found. Under "any", that is part of the answer.
+    state, feature = np.nonzero(unlisted & (states.n_steps <= limits.wide))
+    pair, step = states.list_steps(state, feature)
+    state, feature = state[pair], feature[pair]
+    done = complete(states, state, feature, step, limits)
+    found = Actions(state[done.attempt], feature[done.attempt], done.own)
+    partial = unlisted & free_to_move
+    partial[state[done.given_up], feature[done.given_up]] = True
+    if listed:
+        from_lists = _among_points(states, listed, wanted, free_to_move)
+        found = Actions(*map(np.concatenate, zip(found, from_lists, strict=True)))
+    return found, partial
+
+
+def _among_points(
+    states: States, listed: dict[int, Array], wanted: Array, free_to_move: bool
+) -> Actions:
+    """The single-feature actions among all the reachable points of some states."""
+    state = np.repeat(list(listed), [len(own) for own in listed.values()])
+    own = np.vstack(list(listed.values()))
     point, feature = np.nonzero((own != 0) & wanted[state])
     actions = Actions(state[point], feature, own[point])
     keep = _changes(states, actions)
@@ -52,62 +73,98 @@ def single_actions(
     return actions.take(keep)
 
 
+class Completions(NamedTuple):
+    """Reachable points for some attempted steps, and the attempts that ran past the limit."""
+
+    attempt: Array
+    own: Array
+    given_up: Array
+
+
+class _Drafts(NamedTuple):
+    """Attempts on their way to a reachable point."""
+
+    attempt: Array
+    own: Array
+    undecided: Array  # the features that may yet take a step
+
+    def take(self, which: Array) -> "_Drafts":
+        return _Drafts(*(part[which] for part in self))
+
+
 def complete(
-    states: States, state: Array, feature: Array, step: Array, limit: int, wide: int
-) -> tuple[Array, Array]:
+    states: States, state: Array, feature: Array, step: Array, limits: Limits
+) -> Completions:
     """Complete attempted steps into reachable points, moving as few other features as can be.
 
-    Returns, for each completion, its attempt and its own steps. An attempt that breaks a rule
-    is tried again with a step on one more feature that bears on that rule, so no block is
-    ever listed whole. A feature with more than ``wide`` steps moves as little as it can.
+    An attempt that breaks a rule is tried again with a step on one more feature that bears on
+    that rule, so no block is ever listed whole. A wide feature moves as little as it can.
+    The attempts on one feature from one state share one allowance of tries.
     """
-    system = states.system
-    attempt, own = np.arange(len(state)), np.zeros((len(state), len(system.names)))
+    system, width = states.system, len(states.system.names)
+    attempt, own = np.arange(len(state)), np.zeros((len(state), width))
     own[attempt, feature] = step
-    undecided = (own == 0) & (states.n_steps[state] > 0)
-    done_attempt, done_own = attempt[:0], own[:0]
-    while len(attempt):  # each round decides one more feature, so the rounds are few
-        start = states.start[state[attempt]]
-        broken = ~system.holds(start, system.move(start, own))
-        good = ~broken.any(axis=1)
-        done_attempt, done_own = np.r_[done_attempt, attempt[good]], np.r_[done_own, own[good]]
-        if not (keep := ~good & undecided.any(axis=1)).any():
-            break
-        attempt, own, undecided, broken = attempt[keep], own[keep], undecided[keep], broken[keep]
-        here = states.take(state[attempt])
-        hopeful = system.might_hold(
-            here.start, *(own + undecided * e for e in (here.least, here.most))
-        )
+    pair = state * width + feature
+    allowance = np.full(len(states) * width, limits.points / max(1, system.mutable.sum() - 1))
+    done_attempt, done_own, given_up = attempt[:0], own[:0], attempt[:0]
 
-        # Mend the broken rule that has the fewest features left to mend it with.
-        rule = np.where(broken, undecided @ system.levers.T.astype(float), np.inf).argmin(axis=1)
-        levers = system.levers[rule] & undecided & hopeful[:, None]
+    waiting = [_Drafts(attempt, own, (own == 0) & (states.n_steps[state] > 0))]
+    while waiting:  # each turn decides one more feature of its drafts, or halves them
+        drafts = waiting.pop()
+        start = states.start[state[drafts.attempt]]
+        broken = ~system.holds(start, system.move(start, drafts.own))
+        good = ~broken.any(axis=1)
+        done_attempt = np.r_[done_attempt, drafts.attempt[good]]
+        done_own = np.r_[done_own, drafts.own[good]]
+        if not len(unfinished := np.flatnonzero(~good & drafts.undecided.any(axis=1))):
+            continue
+        drafts = drafts.take(unfinished)
+        here = states.take(state[drafts.attempt])
+        levers = _levers(here, drafts, broken[unfinished])
         parent, lever = np.nonzero(levers)
-        moved = own[parent] + np.eye(own.shape[1])[lever]
-        fresh = ~_has_smaller(attempt[parent], moved, done_attempt, done_own, strictly=False)
+        moved = drafts.own[parent] + np.eye(width)[lever]
+        fresh = ~_has_smaller(drafts.attempt[parent], moved, done_attempt, done_own, strictly=False)
         parent, lever = parent[fresh], lever[fresh]
 
         n_steps = here.n_steps[parent, lever]
-        sizes = np.where(n_steps > wide, 4 * len(system.low), n_steps)
-        if sizes.sum() > max(limit, 100_000):
-            return _in_halves(states, state, feature, step, limit, wide)
-        pair, size = _mending_steps(here, own, parent, lever, n_steps > wide)
-        parent, lever = parent[pair], lever[pair]
-        # The levers before this one had their own turn, so here they stay still.
-        had_turn = levers[parent] & (np.arange(own.shape[1]) <= lever[:, None])
-        attempt, own, undecided = attempt[parent], own[parent], undecided[parent] & ~had_turn
-        own[np.arange(len(own)), lever] = size
+        tries = np.where(n_steps > limits.wide, np.count_nonzero(system.slope, 1)[lever], n_steps)
+        payer = pair[drafts.attempt[parent]]
+        if tries.sum() * width > CELLS_AT_ONCE and len(payers := np.unique(payer)) > 1:
+            early = pair[drafts.attempt] < payers[len(payers) // 2]
+            waiting += [drafts.take(~early), drafts.take(early)]
+            continue
+        allowance -= np.bincount(payer, tries, len(allowance))
+        paid = allowance[payer] >= 0
+        given_up = np.r_[given_up, np.unique(drafts.attempt[parent[~paid]])]
+        waiting.append(_mended(here, drafts, levers, parent[paid], lever[paid], limits.wide))
 
     actions = Actions(state[done_attempt], feature[done_attempt], done_own)
     keep = np.flatnonzero(_changes(states, actions))
-    is_wide = states.n_steps[actions.state[keep]] > wide
-    if is_wide.any():
-        own = done_own[keep]
-        same = distinct([done_attempt[keep], *np.where(is_wide, own != 0, own).T])[1]
-        reach = (states.most - states.least)[actions.state[keep]]
-        keep = keep[best_of_each(same, (np.abs(own) / np.where(reach, reach, 1)).sum(1), *own.T)]
+    keep = keep[_least_of_wide(states, actions.take(keep), done_attempt[keep], limits.wide)]
     keep = keep[np.lexsort((*done_own[keep].T, done_attempt[keep]))]
-    return done_attempt[keep], done_own[keep]
+    return Completions(done_attempt[keep], done_own[keep], given_up)
+
+
+def _levers(here: States, drafts: _Drafts, broken: Array) -> Array:
+    """The features with which to mend each draft's broken rule that has the fewest of them."""
+    system, own, undecided = here.system, drafts.own, drafts.undecided
+    least, most = own + undecided * here.least, own + undecided * here.most
+    hopeful = system.might_hold(here.start, least, most)
+    rule = np.where(broken, undecided @ system.levers.T.astype(float), np.inf).argmin(axis=1)
+    return system.levers[rule] & undecided & hopeful[:, None]
+
+
+def _mended(
+    here: States, drafts: _Drafts, levers: Array, parent: Array, lever: Array, wide: int
+) -> _Drafts:
+    """A new draft for each step worth trying on each of these pairs of a draft and a lever."""
+    pair, step = _mending_steps(here, drafts.own, parent, lever, here.n_steps[parent, lever] > wide)
+    parent, lever = parent[pair], lever[pair]
+    # The levers before this one had their own turn, so here they stay still.
+    had_turn = levers[parent] & (np.arange(levers.shape[1]) <= lever[:, None])
+    own = drafts.own[parent]
+    own[np.arange(len(own)), lever] = step
+    return _Drafts(drafts.attempt[parent], own, drafts.undecided[parent] & ~had_turn)
 
 
 def _mending_steps(
@@ -119,20 +176,28 @@ def _mending_steps(
     pairs, sizes = [narrow[pair]], [size]
     for j in np.unique(lever[is_wide]):
         chosen = np.flatnonzero(is_wide & (lever == j))
-        at = parent[chosen]
-        first, last = here.first[at, j, None], here.last[at, j, None]
-        turns = here.system.crossings(here.start[at], own[at], j).clip(first, last)
-        if unit := here.system.unit[j]:
-            turns, nudge = np.rint(turns / unit) * unit, unit
-        else:  # just past the turn where an inequality is strict, by enough to show in float32
-            nudge = (
-                2e-7 * (np.abs(here.start[at, j, None]) + last - first) * here.system.strict.any()
-            )
+        at, unit = parent[chosen], here.system.unit[j]
+        start, first, last = (part[at, j, None] for part in (here.start, here.first, here.last))
+        turns = snap(here.system.crossings(here.start[at], own[at], j).clip(first, last), unit)
+        # Just past the turn where an inequality is strict, by enough to show in float32.
+        size = np.abs(start) + np.abs(turns)
+        size = np.where(size, size, np.fmin(last - first, 1))
+        nudge = unit or FLOAT32_ROUNDING * size * here.system.strict.any()
         turns = np.sort(np.hstack([turns - nudge, turns, turns + nudge]).clip(first, last), axis=1)
         line, place = np.nonzero((np.diff(turns, prepend=np.nan) != 0) & (turns != 0))
         pairs.append(chosen[line])
         sizes.append(turns[line, place])
     return np.concatenate(pairs), np.concatenate(sizes)
+
+
+def _least_of_wide(states: States, actions: Actions, attempt: Array, wide: int) -> Array:
+    """Of the completions that differ only in how far wide features move, the least."""
+    own, is_wide = actions.own, states.n_steps[actions.state] > wide
+    if not is_wide.any():
+        return np.arange(len(own))
+    same = distinct([attempt, *np.where(is_wide, own != 0, own).T])[1]
+    reach = states.reach[actions.state]
+    return best_of_each(same, (np.abs(own) / np.where(reach, reach, 1)).sum(axis=1), *own.T)
 
 
 def _changes(states: States, actions: Actions) -> Array:
@@ -154,16 +219,3 @@ def _has_smaller(
     if strictly:
         smaller &= (theirs != mine).any(axis=1)
     return np.bincount(me[smaller], minlength=len(attempt)) > 0
-
-
-def _in_halves(
-    states: States, state: Array, feature: Array, step: Array, limit: int, wide: int
-) -> tuple[Array, Array]:
-    if len(state) == 1:
-        raise BudgetError(
-            f"A step on {states.system.names[feature[0]]!r} forces other features to move in "
-            "too many ways to list. Give them larger steps, or raise Budget.points."
-        )
-    halves = np.array_split(np.arange(len(state)), 2)
-    a, b = (complete(states, state[h], feature[h], step[h], limit, wide) for h in halves)
-    return np.r_[a[0], b[0] + len(halves[0])], np.r_[a[1], b[1]]

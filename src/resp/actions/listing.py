@@ -1,14 +1,16 @@
 """List the reachable points of a block's states, with NumPy or with the solver."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from resp.actions.blocks import States
 from resp.actions.grid import list_on_grid
+from resp.actions.ranges import WIDE
 from resp.actions.solver import list_by_solving
 from resp.arrays import Array
 from resp.errors import ActionSetError, BudgetError, RespError
+from resp.precision import snap
 
 Method = Literal["auto", "grid", "mip"]
 MOST_POINTS_BY_SOLVER = {"mip": 5_000, "auto": 500}  # a point costs some milliseconds
@@ -19,7 +21,15 @@ def check_method(method: str) -> None:
         raise RespError(f"method={method!r} is unknown. Use 'auto', 'grid' or 'mip'.")
 
 
-def list_points(states: States, method: Method, limit: int) -> list[Array | None]:
+class Limits(NamedTuple):
+    """What listing may spend on one state."""
+
+    points: int
+    wide: int = WIDE  # a feature with more steps than this is not listed step by step
+    seconds: float = 60  # for each solve
+
+
+def list_points(states: States, method: Method, limits: Limits) -> list[Array | None]:
     """For each state, the own steps of its reachable points, or None if there are too many.
 
     Staying comes first, and the order is the same by either method.
@@ -27,21 +37,20 @@ def list_points(states: States, method: Method, limit: int) -> list[Array | None
     listed: list[Array | None] = [None] * len(states)
     unlisted = np.isfinite(states.n_steps).all(axis=1)
     if method != "mip":
-        state, own, too_large = list_on_grid(states, limit)
+        state, own, too_large = list_on_grid(states, limits.points)
         order = np.argsort(state, kind="stable")
         parts = np.split(own[order], np.searchsorted(state[order], np.arange(1, len(states))))
         listed = [None if large else part for part, large in zip(parts, too_large, strict=True)]
         unlisted &= too_large
     for s in np.flatnonzero(unlisted).tolist() if method != "grid" else ():
-        one, most = states.take([s]), min(limit, MOST_POINTS_BY_SOLVER[method])
+        one, most = states.take([s]), min(limits.points, MOST_POINTS_BY_SOLVER[method])
         # The solver pays off where the grid is huge but nearly empty.
         if method == "mip" or len(wander(one, most * 4, seed=0)) <= most // 4:
-            listed[s] = list_by_solving(one, most)
+            listed[s] = list_by_solving(one, most, limits.seconds)
     return [None if own is None else _smallest_first(own) for own in listed]
 
 
-def list_or_refuse(states: States, method: Method, limit: int) -> list[Array]:
-    """Like :func:`list_points`, with an error that says why where points cannot be listed."""
+def refuse_continuous(states: States) -> None:
     system = states.system
     if (continuous := system.mutable & (system.unit == 0)).any():
         name = system.names[continuous.argmax()]
@@ -49,16 +58,23 @@ def list_or_refuse(states: States, method: Method, limit: int) -> list[Array]:
             f"{name!r} is continuous, so its reachable points cannot be listed. "
             "Give it a step, or make it immutable."
         )
-    listed = list_points(states, method, limit)
-    complete = [own for own in listed if own is not None]
-    if len(complete) < len(listed):
-        most = min(limit, MOST_POINTS_BY_SOLVER["mip"]) if method == "mip" else limit
-        raise BudgetError(
-            f"The features {list(system.names)} have too many points to list with "
-            f"method={method!r} (the limit is {most:,}). Narrow their ranges, give them "
-            "larger steps, or raise the limit."
+
+
+def list_or_refuse(state: States, method: Method, limits: Limits) -> Array:
+    """Like :func:`list_points` for one state, with an error where there is no list."""
+    refuse_continuous(state)
+    (own,) = list_points(state, method, limits)
+    if own is None:
+        most = (
+            min(limits.points, MOST_POINTS_BY_SOLVER["mip"]) if method == "mip" else limits.points
         )
-    return complete
+        doubt = ", or the solver gave up" * (method == "mip")
+        raise BudgetError(
+            f"The features {list(state.system.names)} have too many points to list with "
+            f"method={method!r} (the limit is {most:,}){doubt}. Narrow their ranges, "
+            "give them larger steps, or raise the limit."
+        )
+    return own
 
 
 def wander(state: States, tries: int, seed: int) -> Array:
@@ -68,7 +84,7 @@ def wander(state: States, tries: int, seed: int) -> Array:
     shape = (tries, len(first))
     # Half of the steps go to an end of their range, where most models change their minds.
     own = first + (last - first) * random.uniform(-0.5, 1.5, shape).clip(0, 1)
-    own = np.where(unit, np.rint(own / np.where(unit, unit, 1)) * unit, own)
+    own = snap(own, unit)
     own *= random.random(shape) < random.random((tries, 1))
     own = np.unique(own + 0.0, axis=0)
     return own[state.allows(own)]

@@ -1,5 +1,6 @@
 """A block's rules as a mixed-integer program, in plain arrays that no solver has touched."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ from resp.actions.blocks import States
 from resp.actions.constraints import Constraint, sum_in_words
 from resp.actions.spec import range_in_words
 from resp.arrays import Array
+from resp.precision import ROUNDING, SOLVER_NOISE, SOLVER_TOLERANCE, snap
 
 
 class Program:
@@ -54,6 +56,22 @@ class Program:
         matrix.eliminate_zeros()
         return matrix
 
+    def admits(self, z: Array) -> bool:
+        """Whether a vector is a solution, to within what a solver lets pass."""
+        sums, slack = self.matrix() @ z, SOLVER_TOLERANCE
+        return bool(
+            np.all((self.least - slack <= z) & (z <= self.most + slack))
+            and np.all(np.abs(z - np.rint(z))[self.whole] <= slack)
+            and np.all((self.low - slack <= sums) & (sums <= self.high + slack))
+        )
+
+    def with_zeros(self, variables: Array) -> "Program":
+        """A copy of the program as it now stands, in which these variables must be 0."""
+        held = copy.deepcopy(self)
+        rows = np.arange(len(variables))
+        held.add_rows(len(rows), [(rows, variables, 1.0)], 0, 0)
+        return held
+
     def __str__(self) -> str:
         lines = ["variables"]
         for name, least, most, whole in zip(
@@ -82,10 +100,16 @@ class Steps:
     which keeps the numbers in the solver's range. Like closing a strict inequality, that only
     adds points, so an infeasible program still proves that no point exists. A positive
     ``margin`` moves strict inequalities inward instead, to get a solution that obeys them.
+    ``rescale`` divides each row by its largest weight, which suits a solver but not a reader.
     """
 
     def __init__(
-        self, program: Program, states: States, whole_up_to: float = np.inf, margin: float = 0
+        self,
+        program: Program,
+        states: States,
+        whole_up_to: float = np.inf,
+        margin: float = 0,
+        rescale: bool = True,
     ) -> None:
         self.program, self.states, self.system = program, states, states.system
         system, least, most = states.system, states.least[0], states.most[0]
@@ -100,15 +124,14 @@ class Steps:
             name = f"step[{system.names[j]}]" + (f"/{scale:g}" if scale != 1 else "")
             low, high = np.rint(ends) if whole[j] else ends
             self.variables[v] = program.add_variables(1, low, high, whole[j], name)[0]
-        self._add_rules(margin, rescale=bool(np.isfinite(whole_up_to)))
+        self._add_rules(margin, rescale)
 
     def own(self, solution: Array) -> Array:
         """The own steps in a solution, each on its feature's grid."""
         own, unit = np.zeros(len(self.system.names)), self.system.unit
         values = solution[self.variables]
-        own[self.free] = self.scale * np.where(np.abs(values) < 1e-10, 0, values)
-        own = np.where(unit, np.rint(own / np.where(unit, unit, 1)) * unit, own)
-        return own.clip(self.states.least[0], self.states.most[0]) + 0.0
+        own[self.free] = self.scale * np.where(np.abs(values) < SOLVER_NOISE, 0, values)
+        return snap(own, unit).clip(self.states.least[0], self.states.most[0]) + 0.0
 
     def change(self, j: int) -> Array:
         """The weights on ``variables`` that give feature ``j``'s whole change."""
@@ -121,21 +144,17 @@ class Steps:
 
     def _add_rules(self, margin: float, rescale: bool) -> None:
         system, start = self.system, self.states.start
-        base = system.sums(start, start)[0]
-        lowest, highest = (
-            end[0] - base for end in system.sum_range(start, self.states.least, self.states.most)
-        )
-        low, high = system.low - base, system.high - base
-        slack = 1e-10 * np.fmax(highest - lowest, np.abs(base))
-        constant = lowest == highest
-        possible = (highest >= low - slack) & (lowest <= high + slack)
-        possible &= ~(constant & system.strict & ((low == 0) | (high == 0)))
-        inward = margin * (highest - lowest) * system.strict
-        low, high = low + inward, high - inward
-        binding = ((lowest < low) | (highest > high)) & ~constant
-        # Staying is always allowed, even where rounding puts the start a hair outside a span.
-        low = np.where((low > 0) & (low <= slack) & ~system.strict, 0, low)
-        high = np.where((high < 0) & (high >= -slack) & ~system.strict, 0, high)
+        least, most = self.states.least, self.states.most
+        possible = system.might_meet(start, least, most)[0]
+        # Rows count from the start, so each gives the room that is left in its span.
+        lowest, highest = (change[0] for change in system.sum_changes(least, most))
+        low, high = ((end - system.sums(start, start))[0] for end in system.ends(start))
+        largest_weight = np.abs(self.scale[:, None] * system.slope[self.free]).max(0, initial=0)
+        slack = ROUNDING * system.sum_sizes(start)[0] * ~system.exact
+        slack *= slack > SOLVER_NOISE * largest_weight  # the solver's own covers any less
+        outward = np.where(system.strict, -margin * (highest - lowest), slack)
+        low, high = low - outward, high + outward
+        binding = ((lowest < low) | (highest > high)) & (lowest < highest)
 
         for rule, origin in enumerate(system.origins):
             options = [system.alternative_of == a for a in np.flatnonzero(system.rule_of == rule)]
@@ -149,7 +168,7 @@ class Steps:
             for option, spans in enumerate(options):
                 for s in spans:
                     weights = self.scale * system.slope[self.free, s]
-                    size = np.abs(weights).max() if rescale else 1
+                    size = largest_weight[s] if rescale else 1
                     total = (0, self.variables, weights / size)
                     if picks is None:
                         self.program.add_rows(1, [total], low[s] / size, high[s] / size, why)

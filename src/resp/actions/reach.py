@@ -9,11 +9,12 @@ import pandas as pd
 
 from resp.actions.blocks import Block, States
 from resp.actions.features import Feature
-from resp.actions.forced import WIDE, SideEffects, single_actions
-from resp.actions.listing import Method, list_or_refuse
+from resp.actions.forced import SideEffects, single_actions
+from resp.actions.listing import Limits, Method, list_or_refuse, refuse_continuous
 from resp.actions.table import Table, is_narrow_float
 from resp.arrays import Array
 from resp.errors import ActionSetError, BudgetError, DataError
+from resp.precision import FLOAT32_ROUNDING, ROUNDING
 
 Row: TypeAlias = pd.Series | pd.DataFrame | Mapping[str, Any]
 ONLY_ROW = np.zeros(1, dtype=int)
@@ -37,7 +38,7 @@ class Applicant:
         self.states = [next(block.states(values, frozen))[0] for block in blocks]
 
     def reachable(self, method: Method, limit: int) -> pd.DataFrame:
-        listed = [list_or_refuse(state, method, limit)[0] for state in self.states]
+        listed = [list_or_refuse(state, method, Limits(limit)) for state in self.states]
         if (count := math.prod(map(len, listed))) > limit:
             raise BudgetError(
                 f"The row has {count:,} reachable points, more than max_points={limit:,}. "
@@ -55,8 +56,15 @@ class Applicant:
                 wanted = np.array([[other == name for other in state.system.names]])
                 if state.n_steps[wanted].item() > limit:
                     raise ActionSetError(f"{name!r} has too many steps to list. Give it a step.")
-                own = single_actions(state, wanted, side_effects, "auto", limit, WIDE).own
-                return self._frame(len(own), [(state, own)])
+                if side_effects == "any" and state.system.mutable.sum() > 1:
+                    refuse_continuous(state)
+                found, partial = single_actions(state, wanted, side_effects, "auto", Limits(limit))
+                if partial.any():
+                    raise BudgetError(
+                        f"With a step on {name!r}, other features can move in too many ways to "
+                        "list. Narrow their ranges, or give them larger steps."
+                    )
+                return self._frame(len(found.own), [(state, found.own)])
         return self._frame(0, [])
 
     def reaches(self, points: pd.DataFrame) -> Array:
@@ -71,7 +79,7 @@ class Applicant:
         narrow = any(is_narrow_float(theirs.columns[name]) for name in mine.movable)
         for state in self.states:
             new = np.where(reached[:, None], theirs.values[:, state.columns], state.start)
-            own = state.system.own_steps(state.start, new, 1e-7 if narrow else 1e-12)
+            own = state.system.own_steps(state.start, new, FLOAT32_ROUNDING if narrow else ROUNDING)
             reached &= state.allows(own)
         return reached
 

@@ -1,6 +1,6 @@
 """The one module that talks to CVXPY and HiGHS. It imports them on first use."""
 
-import warnings
+import functools
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -9,9 +9,7 @@ import numpy as np
 from resp.actions.blocks import States
 from resp.actions.program import Program, Steps
 from resp.arrays import Array
-from resp.errors import BudgetError
-
-SECONDS_PER_POINT = 60
+from resp.precision import SMALLEST_WEIGHT
 
 
 @dataclass(frozen=True)
@@ -37,23 +35,35 @@ def _model(program: Program) -> tuple[Any, list[Any]]:
     return z, constraints
 
 
-def _run(problem: Any, z: Any, seconds: float, presolve: str) -> Answer:
+@functools.cache
+def _quiet_problem() -> type:
+    import cvxpy as cp
+
+    class QuietProblem(cp.Problem):
+        """Gives its status without a warning. A filter would silence other threads too."""
+
+        def unpack_results(self, solution: Any, chain: Any, inverse_data: Any) -> None:
+            self.unpack(chain.invert(solution, inverse_data))
+
+    return QuietProblem
+
+
+def _run(problem: Any, z: Any, program: Program, seconds: float, presolve: str) -> Answer:
     import cvxpy as cp
 
     options = {"time_limit": float(seconds), "presolve": presolve, "mip_rel_gap": 0.0}
-    options["small_matrix_value"] = 1e-12  # HiGHS drops any weight below this
+    options["small_matrix_value"] = SMALLEST_WEIGHT
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # the status below says all that they would
-            problem.solve(solver=cp.HIGHS, warm_start=False, **options)
-    except cp.SolverError:
+        problem.solve(solver=cp.HIGHS, warm_start=False, **options)
+    except (cp.SolverError, ValueError, KeyError):  # the last two: a status that CVXPY lacks
         return Answer("unknown")
     if problem.status == cp.OPTIMAL:
         return Answer("optimal", z.value)
     # Every variable is bounded, so "infeasible or unbounded" can only be the first.
     if problem.status in (cp.INFEASIBLE, cp.settings.INFEASIBLE_OR_UNBOUNDED):
         return Answer("infeasible")
-    return Answer("unknown", z.value)
+    # A solve that is cut short leaves a vector whether or not it has found a solution.
+    return Answer("unknown", z.value if z.value is not None and program.admits(z.value) else None)
 
 
 def minimise(program: Program, costs: Array, seconds: float) -> Answer:
@@ -61,14 +71,16 @@ def minimise(program: Program, costs: Array, seconds: float) -> Answer:
     import cvxpy as cp
 
     z, constraints = _model(program)
-    problem = cp.Problem(cp.Minimize(costs @ z), constraints)
-    answer = _run(problem, z, seconds, presolve="on")
+    problem = _quiet_problem()(cp.Minimize(costs @ z), constraints)
+    answer = _run(problem, z, program, seconds, presolve="on")
+    if answer.status != "infeasible":
+        return answer
     # Presolve rewrites the program in floating point, and can drop a thin feasible region.
-    return _run(problem, z, seconds, presolve="off") if answer.status == "infeasible" else answer
+    return _run(problem, z, program, seconds, presolve="off")
 
 
-def list_by_solving(state: States, limit: int) -> Array | None:
-    """The own steps of every reachable point of one state, or None if there are too many.
+def list_by_solving(state: States, limit: int, seconds: float) -> Array | None:
+    """The own steps of every reachable point of one state; None if too many, or if in doubt.
 
     Each solve finds a point in a box of steps. The rest of the box is cut into smaller boxes
     that leave the point out, until the solver has shown every box to be empty.
@@ -82,17 +94,17 @@ def list_by_solving(state: States, limit: int) -> Array | None:
     z, constraints = _model(program)
     least, most = cp.Parameter(len(steps.variables)), cp.Parameter(len(steps.variables))
     constraints += [z[steps.variables] >= least, z[steps.variables] <= most]
-    problem = cp.Problem(cp.Minimize(0), constraints)
+    problem = _quiet_problem()(cp.Minimize(0), constraints)
 
     found: list[Array] = []
     boxes = [(program.least[steps.variables], program.most[steps.variables])]
     while boxes:
         least.value, most.value = low, high = boxes.pop()
-        answer = _run(problem, z, SECONDS_PER_POINT, presolve="off")
+        answer = _run(problem, z, program, seconds, presolve="off")
         if answer.status == "infeasible":
             continue
         if answer.status == "unknown" or answer.solution is None:
-            raise BudgetError(f"The solver gave up on {state.system.names}. Try method='grid'.")
+            return None
         found.append(steps.own(answer.solution))
         if len(found) > limit:
             return None
@@ -103,6 +115,8 @@ def list_by_solving(state: States, limit: int) -> Array | None:
                     box = np.r_[point[:v], low[v:]], np.r_[point[:v], high[v:]]
                     box[0][v], box[1][v] = part
                     boxes.append(box)
+    if all(own.any() for own in found):
+        return None  # staying is always allowed, so a program that lacks it lacks others too
     own = np.array(found)
     return own[state.allows(own)]
 
@@ -127,7 +141,7 @@ class Formulation:
         import cvxpy as cp
 
         self._program = Program()
-        every_block = [Steps(self._program, state) for state in blocks]
+        every_block = [Steps(self._program, state, rescale=False) for state in blocks]
         z: Any
         z, self.constraints = _model(self._program) if self._program.names else (None, [])
         self.new: dict[str, Any] = {n: cp.Constant(x) for n, x in start.items() if x == x}

@@ -9,8 +9,8 @@ from resp.actions.constraints import Constraint, Link
 from resp.actions.features import Feature
 from resp.actions.rules import Rule, always, feature_rules, unchanged
 from resp.arrays import Array
+from resp.precision import DATA_ROUNDING, ROUNDING, snap, tidy
 
-ROUNDING = 1e-11  # relative slack in comparisons, so that 0.1 + 0.2 does not exceed 0.3
 CELLS_AT_ONCE = 2_000_000
 
 
@@ -55,7 +55,7 @@ class System:
         self.order = list(graphlib.TopologicalSorter(sources).static_order())
         self.effect = np.eye(size)
         for j in self.order:
-            self.effect[:, j] += self.effect @ self.per_unit[:, j]
+            self.effect[:, j] += _product(self.effect, self.per_unit[:, j])
         self.movable = self.effect[self.mutable].any(axis=0)
 
     def _tabulate(self, rules: list[tuple[Constraint | str, Rule]]) -> None:
@@ -72,10 +72,11 @@ class System:
         self.low = np.array([span.low for span in spans], dtype=float)
         self.high = np.array([span.high for span in spans], dtype=float)
         self.strict = np.array([span.strict for span in spans], dtype=bool)
-        self.slope = self.effect @ self.on_new  # what one own step adds to each span's sum
-        weights = np.abs(self.on_new) + np.abs(self.on_old)
-        exact = (weights[~self.whole] == 0).all(axis=0) & (weights % 1 == 0).all(axis=0)
-        self._slack = ROUNDING * weights * ~exact * np.where(self.strict, -1, 1)
+        self.slope = _product(self.effect, self.on_new)  # what one own step adds to each sum
+        self._weights = np.abs(self.on_new) + np.abs(self.on_old)
+        reads_real = self._weights[~self.whole].any(axis=0)
+        self.exact = ~reads_real & (self._weights % 1 == 0).all(axis=0)
+        self._has_slack = ~self.exact & ~self.strict
         self._in_alternative = np.eye(len(alternatives), dtype=np.float32)[self.alternative_of]
         self._in_rule = np.eye(len(rules), dtype=np.float32)[self.rule_of]
         # For each rule, the features whose own steps bear on it.
@@ -88,54 +89,91 @@ class System:
         new = start + change
         if self.whole.all():
             return np.rint(new)
-        # Shed the noise of binary fractions, so that three steps of 0.1 give 0.3.
         size = np.fmax(np.abs(start), np.abs(own) @ np.abs(self.effect))
-        scale = 10.0 ** np.clip(13 - np.ceil(np.log10(size + 1e-300)), 0, 22)
-        new = np.where(self.whole, np.rint(new), np.rint(new * scale) / scale)
-        inside = np.clip(new, *self.bounds)
-        new = np.where(np.abs(inside - new) <= 1e-12 * size, inside, new)
-        return np.where(np.abs(change) <= 1e-14 * size, start, new)
+        real = tidy(new, size)
+        inside = np.clip(real, *self.bounds)
+        real = np.where(np.abs(inside - real) <= ROUNDING * size, inside, real)
+        real = np.where(np.abs(change) <= ROUNDING * size, start, real)
+        return np.where(self.whole, np.rint(new), real)
 
-    def own_steps(self, start: Array, new: Array, precision: float = 1e-12) -> Array:
+    def own_steps(self, start: Array, new: Array, rounding: float = ROUNDING) -> Array:
         """The own steps that lead to these points: each change, less what links pushed in."""
         change = self._known(new - start)
         own = change - change @ self.per_unit
-        size = self._known(np.abs(start) + np.abs(new))
-        noise = np.where(self.whole, 1e-12, precision) * (size + size @ np.abs(self.per_unit))
+        noise, on_grid = self.noise(start, change, rounding), snap(own, self.unit)
+        own = np.where(np.abs(own - on_grid) <= noise, on_grid, own)
         return np.where(np.abs(own) <= noise, 0, own)
+
+    def noise(self, start: Array, change: Array, rounding: float = ROUNDING) -> Array:
+        """How far rounding can move each own step, when it is worked out from a point."""
+        real = rounding * (self._known(np.abs(start)) + np.abs(change)) * ~self.whole
+        return real + (real + ROUNDING * np.abs(change)) @ np.abs(self.per_unit)
 
     def sums(self, start: Array, new: Array) -> Array:
         """The weighted sum of each span."""
         return self._known(new) @ self.on_new + self._known(start) @ self.on_old
+
+    def sum_sizes(self, start: Array, change: Array | None = None) -> Array:
+        """The size of the terms in each span's sum, which sets the size of its rounding."""
+        size = np.abs(start)
+        if change is not None:
+            size = size + self._known(np.abs(change)) @ np.abs(self.effect)
+        return self._known(size) @ self._weights
+
+    def ends(self, start: Array) -> tuple[Array, Array]:
+        """Each span's ends, moved out to the start's own sum where only rounding parts them."""
+        base = self.sums(start, start)
+        is_total = (self._weights != 0).sum(axis=0) > 1
+        slack = self.sum_sizes(start) * np.where(is_total, DATA_ROUNDING, ROUNDING)
+        forgiven = self._has_slack & (self.low - slack <= base) & (base <= self.high + slack)
+        return (
+            np.where(forgiven, np.minimum(self.low, base), self.low),
+            np.where(forgiven, np.maximum(self.high, base), self.high),
+        )
+
+    def meets(self, start: Array, change: Array, lowest: Array, highest: Array) -> Array:
+        """Whether some sum from ``lowest`` to ``highest`` lies in each span.
+
+        This is the one comparison of a sum with a rule. ``change`` only sets the slack.
+        """
+        low, high = self.low, self.high
+        if self._has_slack.any():
+            slack = ROUNDING * self.sum_sizes(start, change) * self._has_slack
+            low, high = self.ends(start)
+            low, high = low - slack, high + slack
+        if self.strict.any():
+            rounding = ROUNDING * ~self.exact
+            low = np.where(self.strict, _just_above(self.low, rounding), low)
+            high = np.where(self.strict, -_just_above(-self.high, rounding), high)
+        return (highest >= low) & (lowest <= high)
 
     def holds(self, start: Array, new: Array) -> Array:
         """For each point and rule, whether the rule holds."""
         met = np.empty((len(start), len(self.origins)), dtype=bool)
         for part in self._slices(len(start)):
             sums = self.sums(start[part], new[part])
-            size = self._known(np.abs(start[part]) + np.abs(new[part]))
-            slack = size @ self._slack
-            low, high = self.low - slack, self.high + slack
-            broken = (sums < low) | (sums > high) | self.strict & ((sums == low) | (sums == high))
-            met[part] = self._rules_met(broken)
+            change = new[part] - start[part]
+            met[part] = self._rules_met(self.meets(start[part], change, sums, sums))
         return met
 
     def might_hold(self, start: Array, least: Array, most: Array) -> Array:
         """False where no own steps between ``least`` and ``most`` can meet every rule."""
         met = np.empty(len(start), dtype=bool)
         for part in self._slices(len(start)):
-            lowest, highest = self.sum_range(start[part], least[part], most[part])
-            size = self._known(np.abs(start[part]))
-            size = size + np.fmax(-least[part], most[part]) @ np.abs(self.effect)
-            slack = 4 * size @ np.abs(self._slack)
-            broken = (highest < self.low - slack) | (lowest > self.high + slack)
-            met[part] = self._rules_met(broken).all(axis=1)
+            spans = self.might_meet(start[part], least[part], most[part])
+            met[part] = self._rules_met(spans).all(axis=1)
         return met
 
-    def sum_range(self, start: Array, least: Array, most: Array) -> tuple[Array, Array]:
-        """The extremes of each span's sum over own steps between ``least`` and ``most``."""
-        base, up, down = self.sums(start, start), self.slope.clip(min=0), self.slope.clip(max=0)
-        return base + least @ up + most @ down, base + most @ up + least @ down
+    def might_meet(self, start: Array, least: Array, most: Array) -> Array:
+        """For each span, False if no own steps between ``least`` and ``most`` can meet it."""
+        base, (fall, rise) = self.sums(start, start), self.sum_changes(least, most)
+        largest_change = np.fmax(-least, most) @ np.abs(self.effect)
+        return self.meets(start, largest_change, base + fall, base + rise)
+
+    def sum_changes(self, least: Array, most: Array) -> tuple[Array, Array]:
+        """The least and the most that own steps in these ranges add to each span's sum."""
+        up, down = self.slope.clip(min=0), self.slope.clip(max=0)
+        return least @ up + most @ down, most @ up + least @ down
 
     def crossings(self, start: Array, own: Array, j: int) -> Array:
         """The further own steps on feature ``j`` at which some span begins or ends."""
@@ -144,8 +182,8 @@ class System:
         ends = [(end[moved] - sums) / self.slope[j, moved] for end in (self.low, self.high)]
         return np.hstack(ends)
 
-    def _rules_met(self, broken_spans: Array) -> Array:
-        return (broken_spans @ self._in_alternative == 0) @ self._in_rule > 0
+    def _rules_met(self, met_spans: Array) -> Array:
+        return (~met_spans @ self._in_alternative == 0) @ self._in_rule > 0
 
     def _known(self, values: Array) -> Array:
         return np.where(self.frozen, 0, values) if self.frozen.any() else values
@@ -153,3 +191,15 @@ class System:
     def _slices(self, n_points: int) -> list[slice]:
         size = max(1, CELLS_AT_ONCE // max(1, len(self.low)))
         return [slice(first, first + size) for first in range(0, n_points, size)]
+
+
+def _product(left: Array, right: Array) -> Array:
+    """``left @ right``, with a true 0 where terms cancel, as in ``0.1 + 0.2 - 0.3``."""
+    product = left @ right
+    return np.where(np.abs(product) <= ROUNDING * (np.abs(left) @ np.abs(right)), 0, product)
+
+
+def _just_above(ends: Array, rounding: Array) -> Array:
+    """The least numbers that count as greater than these."""
+    size = np.where(np.isfinite(ends), np.abs(ends), 0)
+    return np.nextafter(ends + rounding * size, np.inf)

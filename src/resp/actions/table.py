@@ -2,17 +2,19 @@
 
 import decimal
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from resp.actions.blocks import Block
+from resp.actions.blocks import Block, States
 from resp.actions.constraints import Constraint
 from resp.actions.features import Feature, Levelled
+from resp.actions.ranges import too_fine
 from resp.arrays import Array
 from resp.errors import DataError, did_you_mean
+from resp.precision import LARGEST_WHOLE
 
 NUMBER_TYPES = (numbers.Real, np.bool_, decimal.Decimal)
 
@@ -78,17 +80,52 @@ class Table:
             feature = self.features[name]
             kind = {"integer": "a whole number", "real": "a finite number", "binary": "0 or 1"}
             need = kind.get(feature.type) or f"one of: {feature.values_in_words()}"
+            if feature.type == "integer" and _is_huge(self.columns[name][rows[at]]):
+                need += " below 2**53"
             found.append((rows[at], f"{name} is {need}.", self._quote(rows[at], [name])))
         for block in self.blocks:
-            if not block.constraints:
+            if not block.constraints and not self._may_round(block):
                 continue
             for states, members, state in block.states(self.values[rows], self.frozen[rows]):
+                for at, j, rule in self._lost_steps(states, state):
+                    row = rows[members[at]]
+                    found.append((row, rule, self._quote(row, [states.system.names[j]])))
                 broken = ~states.system.holds(states.start, states.start)
                 for at, rule in zip(*np.nonzero(broken[state]), strict=True):
                     row, origin = rows[members[at]], states.system.origins[rule]
                     assert isinstance(origin, Constraint)  # staying never breaks a bound
                     found.append((row, origin.sentence(), self._quote(row, origin.names)))
         return sorted(set(found))
+
+    def _may_round(self, block: Block) -> bool:
+        return any(
+            not feature.whole or is_narrow_float(self.columns[name])
+            for name, feature in block.features.items()
+        )
+
+    def _lost_steps(self, states: States, state: Array) -> Iterator[tuple[int, int, str]]:
+        """Each row and feature on which rounding could hide a step, with the rule to mend it."""
+        system = states.system
+        for at, j in np.argwhere(too_fine(system, states.start, states.ranges)[state]):
+            rule = (
+                f"A step on {system.names[j]} must show in 12 digits of each value and sum that "
+                "it moves. Give it a larger step, or count in whole units such as cents."
+            )
+            yield at, j, rule
+        # The least that each feature moves by, if only one other takes a step.
+        step = np.where(system.unit, system.unit, states.most - states.least)
+        step = np.where(states.most > states.least, step, np.inf)
+        for j, name in enumerate(system.names):
+            if is_narrow_float(column := self.columns[name]) and system.movable[j]:
+                sources = system.effect[:, j] != 0
+                change = (step[:, sources] * np.abs(system.effect[sources, j])).min(axis=1)
+                gap = np.spacing(np.abs(states.start[:, j]).astype(_numpy_dtype(column)))
+                rule = (
+                    f"A step must show in {name}, which is {column.dtype}. "
+                    f"Convert it: X.astype({{{name!r}: float}})."
+                )
+                for at in np.flatnonzero((change < gap)[state]):
+                    yield at, j, rule
 
     def _quote(self, row: int, names: Sequence[str]) -> str:
         values = (self.columns[name][row] for name in names)
@@ -128,8 +165,16 @@ class Table:
         return pd.DataFrame(data, index=pd.RangeIndex(len(rows)), copy=False)
 
 
+def _is_huge(value: Any) -> bool:
+    return isinstance(value, numbers.Real) and LARGEST_WHOLE < abs(float(value)) < np.inf
+
+
 def is_narrow_float(column: Any) -> bool:
     return column.dtype.kind == "f" and getattr(column.dtype, "itemsize", 8) < 8
+
+
+def _numpy_dtype(column: Any) -> np.dtype:
+    return np.dtype(getattr(column.dtype, "numpy_dtype", column.dtype))
 
 
 def _bare(column: pd.Series) -> Any:
@@ -148,8 +193,8 @@ def _encode(column: Any, feature: Feature) -> tuple[Array, Array, Array]:
         special = [code[value] for value in special]
     elif is_narrow_float(column):
         # Through its digits, a float32 0.1 becomes 0.1 and not 0.10000000149.
-        narrow = np.dtype(getattr(column.dtype, "numpy_dtype", column.dtype))
-        values = pd.Series(column).to_numpy(narrow, na_value=np.nan).astype(str).astype(float)
+        narrow = pd.Series(column).to_numpy(_numpy_dtype(column), na_value=np.nan)
+        values = narrow.astype(float) if feature.whole else narrow.astype(str).astype(float)
     elif isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
         values = column.astype(float)
     else:
@@ -159,7 +204,7 @@ def _encode(column: Any, feature: Feature) -> tuple[Array, Array, Array]:
     if feature.type == "binary":
         right &= (values == 0) | (values == 1)
     elif feature.whole:
-        right &= (values == np.rint(values)) & (np.abs(values) <= 2**53)
+        right &= (values == np.rint(values)) & (np.abs(values) <= LARGEST_WHOLE)
     wrong = ~(right | missing | coded)
     return np.where(wrong, np.nan, values), wrong, wrong | missing | coded
 
@@ -204,7 +249,7 @@ def _put(column: Any, changed: Array, new: Array, feature: Feature) -> Any:
         if feature.type == "binary" and pd.api.types.infer_dtype(held) == "boolean":
             new = new.astype(bool)
         elif column.dtype.kind in "iu":
-            limits = np.iinfo(getattr(column.dtype, "numpy_dtype", column.dtype))
+            limits = np.iinfo(_numpy_dtype(column))
             if new.min() < limits.min or new.max() > limits.max:
                 column = _cast(column, "int64")
     if isinstance(column, np.ndarray):

@@ -30,7 +30,7 @@ def concrete(
     parts, complete = [part for part in choices.parts if part.own is not None], True
     for state in (part.state for part in choices.parts if part.own is None):
         if id(state) not in listed:
-            listed[id(state)] = list_points(state, problem.method, problem.budget.points)[0]
+            listed[id(state)] = list_points(state, problem.method, problem.limits)[0]
         if (own := listed[id(state)]) is None:
             complete = False
             own = np.vstack([np.zeros_like(state.start), wander(state, WANDER_TRIES, problem.seed)])
@@ -89,9 +89,30 @@ def search(
             return Outcome("Found by trying reachable points.", point)
     if exhaustive:
         return Outcome(f"The model denies every reachable point ({total:,} in all).", proved=True)
-    size = f"There are {total:,}, more than" if complete else "They cannot be listed within"
-    return Outcome(
-        f"The model denied {tried:,} tries at reachable points. {size} Budget.points = {budget:,}."
+    remedy = _remedy(choices, complete, budget)
+    return Outcome(f"The model denied {tried:,} tries at reachable points. {remedy}")
+
+
+def _remedy(choices: Choices, complete: bool, budget: int) -> str:
+    if complete:
+        total = _count(choices)
+        return (
+            f"There are {total:,}, more than Budget.points = {budget:,}. To settle the row, "
+            "raise it to that, or give features larger steps."
+        )
+    continuous = [
+        repr(state.system.names[j])
+        for state, _ in choices.parts
+        for j in np.flatnonzero(np.isinf(state.n_steps[0]))
+    ]
+    if continuous:
+        return (
+            f"No budget can list a continuous feature. To settle the row, give a step to "
+            f"{', '.join(continuous)}."
+        )
+    return (
+        f"They cannot be listed within Budget.points = {budget:,}. To settle the row, raise it, "
+        "or give features larger steps."
     )
 
 

@@ -7,7 +7,7 @@ import numbers
 import numpy as np
 from scipy.special import betaincinv
 
-from resp.actions.forced import WIDE
+from resp.actions.ranges import WIDE
 from resp.arrays import Array
 from resp.errors import RespError
 
@@ -19,7 +19,8 @@ class Budget:
     Parameters
     ----------
     points : int
-        The most reachable points that a black box is asked about, one by one.
+        The most reachable points that a black box is asked about, one by one. It also limits
+        the ways tried to complete the steps in one block, though never to below 100,000.
     nodes : int
         The most branches that the search in a tree ensemble may open.
     seconds : float
@@ -31,7 +32,7 @@ class Budget:
     confidence : float
         The level of the two-sided interval around a sampled score.
     memory_mb : float
-        The size of the numbers in one batch of points for the model.
+        The size of the numbers in one batch of points. The work holds a few batches at a time.
     """
 
     points: int = 1_000_000

@@ -7,17 +7,20 @@ import numpy as np
 
 from resp.actions.blocks import States
 from resp.arrays import Array, unroll
+from resp.precision import snap
 from resp.search import blackbox, mip
 from resp.search.choices import Choices
 from resp.search.costs import DEFAULT_COSTS, Costs
 from resp.search.dialogue import Outcome, Search, first_approved, run_together
+from resp.search.encoding import Goal
 from resp.search.problem import Problem
 from resp.search.smallest import rounded_steps, smallest_actions
 from resp.search.verdicts import in_batches, model_for
 
 BEFORE_THE_SOLVER = 32_768  # points to try in order of cost, where a solver can take over
 MOST_IN_ORDER = 262_144
-SHRINK_ROUNDS, SHRINK_POINTS = 6, 16
+SHRINK_ROUNDS, SHRINK_POINTS = 12, 16
+MOST_RESCALINGS = 4
 
 
 def find_cheapest(
@@ -70,10 +73,20 @@ def _improve(
             return best, True
     if model is None:
         return (yield from _shrink(problem, choices, best)), False
-    outcome = yield from mip.solve(model, problem.budget.seconds, costs)
-    if outcome.point is None:
-        return best, False
-    return min(best, outcome.point, key=lambda p: choices.cost(costs, p)), outcome.proved
+    for _ in range(MOST_RESCALINGS):
+        if not (to_beat := choices.cost(costs, best)):
+            return best, True
+        goal = Goal(costs, to_beat)
+        outcome = yield from mip.solve(model, problem.budget.seconds, goal)
+        if outcome.point is None:
+            break
+        best = min(best, outcome.point, key=lambda point: choices.cost(costs, point))
+        # A cost far below the one that set the scale is too small for the solver to rank.
+        if choices.cost(costs, best) >= goal.unit:
+            if outcome.proved:
+                return best, True
+            break
+    return (yield from _shrink(problem, choices, best)), False
 
 
 def _in_order_of_cost(
@@ -110,7 +123,7 @@ def _shrink(problem: Problem, choices: Choices, point: Array) -> Search[Array]:
             denied, unit = 0.0, state.system.unit[j]
             for _ in range(SHRINK_ROUNDS if state.n_steps[0, j] > problem.budget.steps else 1):
                 steps = np.linspace(denied, own[0, j], SHRINK_POINTS + 1)
-                tries = np.rint(steps / unit) * unit if unit else steps
+                tries = snap(steps, unit)
                 first, point = yield from _try_steps(state, own, j, tries, point)
                 denied = steps[max(first - 1, 0)]
     return point

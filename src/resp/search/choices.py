@@ -1,5 +1,6 @@
 """A row's reachable set as a product: one choice from each of several lists."""
 
+import itertools
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 from resp.actions.blocks import States
 from resp.actions.listing import Method, list_points
 from resp.arrays import Array
+from resp.precision import CLEARANCE, LONG_ROUNDING
 from resp.search.costs import Costs
 from resp.search.problem import Problem
 
@@ -76,10 +78,13 @@ class Choices(NamedTuple):
 
 
 class Chooser:
-    """Works out the choices of rows, listing each block's state once."""
+    """Works out the choices of rows, listing each block's state once.
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
+    With ``near``, it keeps to the steps of ``States.near``, so the choices prove nothing.
+    """
+
+    def __init__(self, problem: Problem, near: float | None = None) -> None:
+        self.problem, self.near = problem, near
         self._known: dict[tuple[int, bytes], tuple[Part, list[Options]]] = {}
         self._values_known = 0
 
@@ -92,6 +97,7 @@ class Chooser:
         choices = [Choices(row, self.problem.table.values[row], [], []) for row in rows]
         fresh: list[tuple[int, Options]] = []
         for states, places, state_of in self.problem.states(rows):
+            states = states.near(self.near) if self.near else states
             keys = [(id(states.system), start.tobytes()) for start in states.start]
             new = [s for s, key in enumerate(keys) if key not in self._known]
             for s, own in zip(new, self._list(states.take(new)), strict=True):
@@ -105,7 +111,9 @@ class Chooser:
                 choices[place].parts.append(part)
                 choices[place].options.extend(options)
         if fresh and self.problem.guide:
-            self._encode(fresh)
+            batch = np.cumsum([len(options.new) for _, options in fresh]) // self.problem.batch_size
+            for _, some in itertools.groupby(zip(batch, fresh, strict=True), lambda pair: pair[0]):
+                self._encode([pair for _, pair in some])
         return choices
 
     def _list(self, states: States) -> list[Array | None]:
@@ -113,8 +121,9 @@ class Chooser:
         narrow = np.flatnonzero((states.n_steps <= self.problem.budget.steps).all(axis=1))
         if len(narrow):
             method: Method = "mip" if self.problem.method == "mip" else "grid"
+            limits = self.problem.limits._replace(points=MOST_LISTED)
             for s, own in zip(
-                narrow, list_points(states.take(narrow), method, MOST_LISTED), strict=True
+                narrow, list_points(states.take(narrow), method, limits), strict=True
             ):
                 listed[s] = own
         return listed
@@ -167,7 +176,9 @@ def change_range(state: States, j: int) -> tuple[float, float, float]:
         return state.first[0, j], state.last[0, j], system.unit[j]
     if not system.whole[j]:
         return state.fall[0, j], state.rise[0, j], 0
-    return np.ceil(state.fall[0, j] - 1e-6), np.floor(state.rise[0, j] + 1e-6), 1
+    fall, rise = state.fall[0, j], state.rise[0, j]
+    noise = min(LONG_ROUNDING * (rise - fall), 1 / CLEARANCE)
+    return np.ceil(fall - noise), np.floor(rise + noise), 1
 
 
 def values_after(state: States, j: int, changes: Array) -> Array:

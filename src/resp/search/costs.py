@@ -22,7 +22,7 @@ class Costs:
 
     def rates(self, states: States) -> tuple[Array, Array]:
         """For each state and feature: the cost of any step, and the cost of each unit."""
-        system, reach = states.system, states.most - states.least
+        system, reach = states.system, states.reach
         is_category = np.array([feature.type == "category" for feature in system.features])
         span = np.array([feature.span for feature in system.features])
         span = np.where(is_category, 1, np.where(np.isinf(span), np.where(reach, reach, 1), span))

@@ -1,9 +1,12 @@
 """One row's choices and the model's margin, as a single mixed-integer program."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from resp.actions.program import Program, Steps
 from resp.arrays import Array, distinct
+from resp.precision import OBJECTIVE_SIZE, SOLVER_NOISE, SOLVER_TOLERANCE
 from resp.search.choices import Options
 from resp.search.costs import Costs
 from resp.search.linear import Sum
@@ -12,15 +15,32 @@ from resp.search.trees import Boxes
 WHOLE_UP_TO = 10_000  # a feature with more steps is solved as continuous, and then rounded
 
 
+class Goal(NamedTuple):
+    """Find the cheapest point, given that one is known at the cost ``to_beat``, above 0."""
+
+    costs: Costs
+    to_beat: float
+
+    @property
+    def unit(self) -> float:
+        """The cost that counts as 1 in the objective."""
+        return self.to_beat / OBJECTIVE_SIZE
+
+    def capped(self, cost: Array) -> Array:
+        """A dearer choice loses anyway, and its full price would drown the others."""
+        return np.fmin(cost, 2 * self.to_beat)
+
+
 class Encoding:
     """A binary pick for each option, and the own steps of each block that is not listed.
 
     With a ``margin`` of 0 the program holds every approved point, and a few on the edge that
     are not. With a positive one it keeps that far inside. ``denied`` rules out earlier picks.
+    ``staying`` is the program of the actions alone, with no step taken.
     """
 
     def __init__(
-        self, model: Sum | Boxes, costs: Costs | None, denied: list[list[int]], margin: float
+        self, model: Sum | Boxes, goal: Goal | None, denied: list[list[int]], margin: float
     ):
         if isinstance(model, Boxes):
             model.split_ranges()
@@ -37,6 +57,8 @@ class Encoding:
                 self.program.add_rows(1, [(0, self.picks[at], 1.0)], 1, 1)
                 if options.part.own is None:
                     self._tie_to_steps(at, options, margin)
+        stepping = [steps.variables for steps in self.steps.values()]
+        self.staying = self.program.with_zeros(np.concatenate([np.zeros(0, int), *stepping]))
         for picks in denied:
             self.program.add_rows(1, [(0, np.array(picks, int), 1.0)], -np.inf, len(picks) - 1)
 
@@ -44,12 +66,12 @@ class Encoding:
         need = -model.base + (model.tolerance + margin * spread if margin else -model.tolerance)
         self.gains, self.spread = gains, (spread := spread or 1.0)
         self.program.add_rows(
-            1, [(0, v, gain / spread) for v, gain in gains], need / spread - 1e-8, np.inf
+            1, [(0, v, gain / spread) for v, gain in gains], need / spread - SOLVER_NOISE, np.inf
         )
 
         self.most_cost = 0.0
-        terms = self._costs(costs) if costs else []
-        if not costs and isinstance(model, Sum):  # the best point is the likeliest to be confirmed
+        terms = self._costs(goal) if goal else []
+        if not goal and isinstance(model, Sum):  # the best point is the likeliest to be confirmed
             terms = [(variables, -gain / spread) for variables, gain in gains]
         self.objective = np.zeros(len(self.program.names))
         for variables, weights in terms:
@@ -69,7 +91,7 @@ class Encoding:
     def settled_picks(self, solution: Array) -> list[int] | None:
         """The picks of a denied solution, if the model must deny every point that shares them."""
         margin = self.model.base + sum(solution[v] @ gain for v, gain in self.gains)
-        if margin > self.model.tolerance + 1e-5 * self.spread:
+        if margin > self.model.tolerance + SOLVER_TOLERANCE * self.spread:
             return None  # this is no tie, so the denial contradicts what we read of the model
         point, picks = self.point(solution), []
         for at, options in enumerate(self.choices.options):
@@ -150,8 +172,8 @@ class Encoding:
         upper, lower, _, _ = model.bounds(np.arange(len(leaves)))
         return [(leaves, model.value)], upper - lower
 
-    def _costs(self, costs: Costs) -> list[tuple[Array, Array]]:
-        terms = []
+    def _costs(self, goal: Goal) -> list[tuple[Array, Array]]:
+        costs, terms = goal.costs, []
         for part in self.choices.parts:
             fee, price = (rate[0] for rate in costs.rates(part.state))
             reach = np.fmax(-part.state.least[0], part.state.most[0])
@@ -174,8 +196,9 @@ class Encoding:
                 self.program.add_rows(
                     len(free), [(rows, moved, 1.0), (rows, size, -1.0)], 0, np.inf
                 )
-                terms += [(moved, fee[free]), (size, (price * reach)[free])]
+                terms += [(moved, goal.capped(fee[free])), (size, (price * reach)[free])]
         for at, options in enumerate(self.choices.options):
             if options.part.own is not None:
-                terms.append((self.picks[at], costs.of(options.part.state, options.part.own)))
-        return terms
+                cost = costs.of(options.part.state, options.part.own)
+                terms.append((self.picks[at], goal.capped(cost)))
+        return [(variables, cost / goal.unit) for variables, cost in terms]

@@ -6,6 +6,7 @@ import numpy as np
 
 from resp.arrays import Array
 from resp.models import TreeModel
+from resp.precision import LONG_ROUNDING
 
 PAIRS_AT_ONCE = 100_000  # of a row and a tree
 
@@ -145,7 +146,8 @@ class Forest:
         margin = self.trees.intercept + np.cumsum(change[order])
         last = np.r_[(np.diff(line) != 0) | (np.diff(at) != 0), True]
         line, at, margin = line[last], at[last], margin[last]
-        side = np.sign(margin) * (np.abs(margin) > self.trees.tolerance + 1e-9)
+        noise = LONG_ROUNDING * np.abs(value).max(initial=1)  # of the running sum
+        side = np.sign(margin) * (np.abs(margin) > self.trees.tolerance + noise)
         # Each stretch too close to call is kept apart, for the model itself to decide.
         turn = np.r_[False, (np.diff(side) != 0) | (side[1:] == 0)]
         return line[turn], at[turn]

@@ -11,6 +11,7 @@ from resp.actions.table import Table
 from resp.arrays import Array
 from resp.models import Structure, TreeModel
 from resp.models.classifier import blaming_the_model
+from resp.precision import LONG_ROUNDING
 from resp.search.forest import Forest
 
 PROBES_AT_ONCE = 2_048  # a call of a pipeline costs about as much as this many rows
@@ -113,7 +114,8 @@ class Guide:
                 for k in np.flatnonzero(states.system.movable):
                     least = (states.start + states.fall)[:, k].min()
                     most = (states.start + states.rise)[:, k].max()
-                    spare = 0 if states.system.whole[k] else 1e-9 * max(abs(least), abs(most))
+                    size = max(abs(least), abs(most))
+                    spare = 0 if states.system.whole[k] else LONG_ROUNDING * size
                     j = int(states.columns[k])
                     row, low, high = extents.get(j, (self._rows[members[0]], least, most))
                     extents[j] = row, min(low, least - spare), max(high, most + spare)

@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from resp.actions.blocks import States
-from resp.actions.forced import complete
+from resp.actions.forced import Completions, complete
 from resp.actions.grid import list_on_grid
 from resp.arrays import Array, best_of_each, unroll
 from resp.models import LinearModel
+from resp.precision import CLEARANCE, FLOAT32_ROUNDING, ROUNDING
 from resp.search.guide import Guide
 from resp.search.problem import Problem
 
@@ -44,20 +45,22 @@ class Line:
         self.discrete = bool(self.system.unit[j])
         self.unit = self.system.unit[j] or 1.0
 
-    def stretches(self) -> tuple[Stretches, Stretches]:
-        """The feasible stretches; and those on which only a sample can tell what is forced."""
+    def stretches(self) -> tuple[Stretches, Stretches, Array]:
+        """The feasible stretches, and those on which only a sample can tell what is forced.
+
+        Also the states for which the budget ran out.
+        """
         states, every = self.states, np.arange(len(self.states))
         turns = self._rule_turns(every, np.zeros_like(states.start))
         alone = self._between(*turns)
         feasible = states.allows(alone.own, alone.state)
         if feasible.all() or not (helpers := self._helpers()).any():
-            return alone.take(feasible), alone.take(np.zeros(0, dtype=int))
+            return alone.take(feasible), alone.take(every[:0]), every[:0]
 
         least, most = states.least[alone.state], states.most[alone.state]
         # Just inside each stretch, since at its very edge the rule that it breaks still holds.
-        inset = 0.5 if self.discrete else 1e-7 * (alone.high - alone.low)
-        least[:, self.j] = (alone.low + inset) * self.unit
-        most[:, self.j] = (alone.high - inset) * self.unit
+        least[:, self.j] = (alone.low + self._inset(alone, alone.low)) * self.unit
+        most[:, self.j] = (alone.high - self._inset(alone, alone.high)) * self.unit
         hopeful = self.system.might_hold(states.start[alone.state], least, most)
         needy = np.unique(alone.state[hopeful & ~feasible])
         listable = needy[
@@ -69,16 +72,14 @@ class Line:
         more = self._rule_turns(listable[state], own)
         pieces = self._between(np.r_[turns[0], more[0]], np.r_[turns[1], more[1]])
         pieces = pieces.take(~np.isin(pieces.state, unknown))
-        attempt, own = self.complete(pieces.state, pieces.own[:, self.j])
+        attempt, own, given_up = self.complete(pieces.state, pieces.own[:, self.j])
         ways = np.ones(len(attempt)) if self.discrete else np.bincount(attempt)[attempt]
         known = pieces.take(attempt)._replace(own=own, density=1 / ways)
-        return known, alone.take(hopeful & np.isin(alone.state, unknown))
+        return known, alone.take(hopeful & np.isin(alone.state, unknown)), pieces.state[given_up]
 
-    def complete(self, state: Array, step: Array) -> tuple[Array, Array]:
-        feature, problem = np.full(len(state), self.j), self.problem
-        return complete(
-            self.states, state, feature, step, problem.most_actions, problem.budget.steps
-        )
+    def complete(self, state: Array, step: Array) -> Completions:
+        feature = np.full(len(state), self.j)
+        return complete(self.states, state, feature, step, self.problem.score_limits)
 
     def split_at_decisions(
         self, guide: Guide, rows: Array, pieces: Stretches
@@ -121,15 +122,25 @@ class Line:
             at[i] = random.uniform(pieces.low[piece[i]], pieces.high[piece[i]])
         return self._moved(pieces.take(piece.ravel()), at.ravel())
 
-    def draw_and_complete(self, pieces: Stretches) -> tuple[Array, Array]:
-        """Draw steps, and keep each that is feasible with one of its completions."""
+    def draw_and_complete(self, pieces: Stretches) -> tuple[Array, Array, Array]:
+        """Draw steps, and keep each that is feasible with one of its completions.
+
+        Returns their states and own steps, and the states for which the budget ran out.
+        """
         drawn = self.draw(pieces)
-        attempt, own = self.complete(drawn.state, drawn.own[:, self.j])
+        attempt, own, given_up = self.complete(drawn.state, drawn.own[:, self.j])
         # The digits of a drawn step are random, so they can choose among its completions.
         chance = np.abs(drawn.own[attempt, self.j] / self.unit) * 7919.618034 % 1
         ways = np.bincount(attempt, minlength=len(drawn.state))
         keep = best_of_each(attempt, np.abs(unroll(ways)[1] + 0.5 - chance * ways[attempt]))
-        return drawn.state[attempt[keep]], own[keep]
+        return drawn.state[attempt[keep]], own[keep], drawn.state[given_up]
+
+    def _inset(self, pieces: Stretches, end: Array) -> Array | float:
+        if self.discrete:
+            return 0.5
+        size = np.abs(self.states.start[pieces.state, self.j]) + np.abs(end)
+        length = pieces.high - pieces.low
+        return np.fmin(FLOAT32_ROUNDING * np.where(size, size, np.fmin(length, 1)), length / 2)
 
     def _inputs(self, guide: Guide, rows: Array, pieces: Stretches) -> tuple[Array, Array]:
         points = guide.table.points(rows)
@@ -173,7 +184,9 @@ class Line:
         )
         order = np.lexsort((edges, piece))
         piece, edges = piece[order], edges[order]
-        noise = 0 if self.discrete else 1e-12 * np.fmax(-pieces.low, pieces.high)[piece[1:]]
+        # Two turns that only rounding parts are one. Their middle would be on neither side.
+        size = np.abs(self.states.start[pieces.state[piece[1:]], self.j]) + np.abs(edges[1:])
+        noise = 0 if self.discrete else CLEARANCE * ROUNDING * size
         keep = np.flatnonzero((np.diff(piece) == 0) & (np.diff(edges) > noise))
         parts = pieces.take(piece[keep])._replace(low=edges[keep], high=edges[keep + 1])
         return piece[keep], self._moved(parts, (parts.low + parts.high) / 2)

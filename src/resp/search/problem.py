@@ -10,7 +10,7 @@ import pandas as pd
 
 from resp.actions.blocks import States
 from resp.actions.forced import SideEffects
-from resp.actions.listing import Method
+from resp.actions.listing import Limits, Method
 from resp.actions.table import Table
 from resp.arrays import Array
 from resp.models import read_model
@@ -45,9 +45,13 @@ class Problem:
         return max(1, int(self.budget.memory_mb * 2**20 / (8 * width)))
 
     @property
-    def most_actions(self) -> int:
-        """A score has no fallback, so a small budget for verdicts must not starve it."""
-        return max(self.budget.points, 100_000)
+    def limits(self) -> Limits:
+        return Limits(self.budget.points, self.budget.steps, self.budget.seconds)
+
+    @property
+    def score_limits(self) -> Limits:
+        """A small budget for verdicts must not starve the scores."""
+        return self.limits._replace(points=max(self.budget.points, 100_000))
 
     @cached_property
     def guide(self) -> Guide | None:

@@ -11,7 +11,7 @@ from tqdm import tqdm
 from resp.arrays import Array
 from resp.search.dialogue import Outcome
 from resp.search.problem import Problem
-from resp.search.scores import Tally, count_approved, rows_per_chunk
+from resp.search.scores import Basis, Tally, count_approved, rows_per_chunk
 from resp.search.verdicts import find_verdicts
 
 SECONDS_BEFORE_PROGRESS = 2
@@ -38,7 +38,7 @@ def run(problem: Problem, verify: bool, n_jobs: int | None, progress: bool | Non
     evidence = np.where(
         responsive,
         "The model approves an action on one feature.",
-        "No feature is responsive, and verify=False skips the search for a verdict.",
+        "No feature is responsive, and verify=False skips the search for a verdict: leave it out.",
     ).astype(object)
 
     if verify and len(places := np.flatnonzero(~responsive)):
@@ -55,8 +55,10 @@ def run(problem: Problem, verify: bool, n_jobs: int | None, progress: bool | Non
         for at, j in _lone_features(problem, rows[joint], tally.counterfactual[joint]):
             place = joint[at]
             # The score must be above 0 for the feature to be named, though its share is tiny.
-            missed = tally.sampled[place, j]
-            scores[place, j] = 1 / (tally.actions[place, j] + 1) if missed else np.finfo(float).eps
+            if tally.basis[place, j] == Basis.EXACT:
+                tally.basis[place, j], scores[place, j] = Basis.POINT, np.finfo(float).eps
+            else:
+                scores[place, j] = 1 / (tally.actions[place, j] + 1)
             status[place] = "single"
             evidence[place] = (
                 f"The search found an approved action on {problem.table.names[j]} alone."

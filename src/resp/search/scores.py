@@ -1,7 +1,7 @@
 """Responsiveness scores: list each feature's actions, ask the model, and count."""
 
 import math
-from collections.abc import Iterator
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -38,12 +38,21 @@ def put_to_model(problem: Problem, rows: Array, groups: list[Trials]) -> list[Ar
     return [yes[repeat] for yes, repeat in zip(problem.approves(changes), repeats, strict=True)]
 
 
+class Basis(IntEnum):
+    """What a score rests on. ``details`` shows the name as its ``method``."""
+
+    EXACT = 0
+    SAMPLED = 1
+    PARTIAL = 2  # the budget ran out before every action was listed
+    POINT = 3  # a point is approved, but no stretch of the range around it
+
+
 class Tally(NamedTuple):
     """For each row and feature, the actions and the approved ones; and a point that shows it."""
 
     actions: Array
     approved: Array
-    sampled: Array
+    basis: Array
     counterfactual: Array  # the row itself, where no action is approved
 
 
@@ -51,8 +60,8 @@ def count_approved(problem: Problem, rows: Array) -> Tally:
     """The score of a feature is its ``approved`` over its ``actions``."""
     counterfactual = problem.table.points(rows)
     actions, approved = np.zeros((2, *counterfactual.shape))
-    sampled, least_effort = np.zeros(actions.shape, dtype=bool), np.full(len(rows), np.inf)
-    groups = list(list_trials(problem, rows, sampled))
+    least_effort = np.full(len(rows), np.inf)
+    groups, basis = list_trials(problem, rows)
     for trials, yes in zip(groups, put_to_model(problem, rows, groups), strict=True):
         states = trials.states
         cell = trials.place * actions.shape[1] + states.columns[trials.feature]
@@ -68,67 +77,76 @@ def count_approved(problem: Problem, rows: Array) -> Tally:
         least_effort[place], counterfactual[place] = effort[best], problem.table.values[rows[place]]
         start, own = states.start[trials.state[wins[best]]], trials.own[wins[best]]
         counterfactual[place[:, None], states.columns] = states.system.move(start, own)
-    return Tally(actions, approved, sampled, counterfactual)
+    return Tally(actions, approved, basis, counterfactual)
 
 
-def list_trials(problem: Problem, rows: Array, sampled: Array) -> Iterator[Trials]:
-    """Every action to try for these rows. Marks the rows and features that are ``sampled``."""
+def list_trials(problem: Problem, rows: Array) -> tuple[list[Trials], Array]:
+    """Every action to try for these rows, and the ``Basis`` of each row's and feature's score."""
+    groups: list[Trials] = []
+    basis = np.zeros((len(rows), len(problem.table.names)), dtype=np.int8)
     for states, places, state_of in problem.states(rows):
         wide = states.n_steps > problem.budget.steps
         if problem.side_effects == "any" and states.system.mutable.sum() > 1:
-            wide[:] = False  # here the whole block is listed, or refused
-        found = single_actions(
-            states,
-            (states.n_steps > 0) & ~wide,
-            problem.side_effects,
-            problem.method,
-            problem.most_actions,
-            problem.budget.steps,
+            wide[:] = False  # here the whole block is listed
+        wanted = (states.n_steps > 0) & ~wide
+        found, partial = single_actions(
+            states, wanted, problem.side_effects, problem.method, problem.score_limits
         )
         row, action = match(state_of, found.state)
-        yield Trials(states, places[row], *found.take(action), np.ones(len(row)))
+        groups.append(Trials(states, places[row], *found.take(action), np.ones(len(row))))
+        by_state = np.where(partial, Basis.PARTIAL, Basis.EXACT)
 
         for j in np.flatnonzero(wide.any(axis=0)).tolist():
             chosen, here = np.flatnonzero(wide[:, j]), wide[state_of, j]
             line = Line(problem, states.take(chosen), j)
             state = np.searchsorted(chosen, state_of[here])
-            yield from _along(line, rows, places[here], state, sampled[:, states.columns[j]])
+            more, by_state[chosen, j] = _along(line, rows, places[here], state)
+            groups += more
+        basis[places[:, None], states.columns] = by_state[state_of]
+    return groups, basis
 
 
-def _along(
-    line: Line, rows: Array, places: Array, state_of: Array, sampled: Array
-) -> Iterator[Trials]:
-    """Trials on a wide feature: exact where the model's structure allows, or else a sample."""
+def _along(line: Line, rows: Array, places: Array, state_of: Array) -> tuple[list[Trials], Array]:
+    """Trials on a wide feature, exact where the model's structure allows; each state's basis."""
     states, guide = line.states, line.problem.guide
-    known, unknown = line.stretches()
-    samples = [(unknown, line.draw_and_complete(unknown))]
+    groups, basis = [], np.full(len(states), Basis.EXACT)
+    known, unknown, cut_short = line.stretches()
+    state, own, also_cut_short = line.draw_and_complete(unknown)
+    samples = [(state, own)]
+    basis[unknown.state] = Basis.SAMPLED
     if guide is None or not guide.smooth[states.columns[states.system.effect[line.j] != 0]].all():
         drawn = line.draw(known)
-        samples.append((known, (drawn.state, drawn.own)))
+        samples.append((drawn.state, drawn.own))
+        basis[known.state] = Basis.SAMPLED
     elif len(known.state):
         row, piece = match(state_of, known.state)
         piece, parts = line.split_at_decisions(guide, rows[places[row]], known.take(piece))
         feature = np.full(len(piece), line.j)
-        yield Trials(states, places[row[piece]], parts.state, feature, parts.own, parts.weight)
-    for pieces, (state, own) in samples:
-        sampled[places[np.isin(state_of, pieces.state)]] = True
+        groups.append(
+            Trials(states, places[row[piece]], parts.state, feature, parts.own, parts.weight)
+        )
+    for state, own in samples:
         row, draw = match(state_of, state)
         feature = np.full(len(row), line.j)
-        yield Trials(states, places[row], state[draw], feature, own[draw], np.ones(len(row)))
+        groups.append(
+            Trials(states, places[row], state[draw], feature, own[draw], np.ones(len(row)))
+        )
+    basis[np.r_[cut_short, also_cut_short]] = Basis.PARTIAL
+    return groups, basis
 
 
 def rows_per_chunk(problem: Problem) -> int:
     """How many rows' trials fit in a few batches for the model."""
     budget, per_row = problem.budget, 1.0
     for block in problem.table.blocks:
-        counts = [_most_steps(block.features[name], budget) for name in block.mutable]
+        counts = [most_steps(block.features[name], budget) for name in block.mutable]
         free = problem.side_effects == "any" and len(counts) > 1
-        points = min(math.prod(count + 1 for count in counts), problem.most_actions)
+        points = min(math.prod(count + 1 for count in counts), problem.score_limits.points)
         per_row += points * len(counts) if free else sum(counts)
     return max(1, int(4 * problem.batch_size / per_row))
 
 
-def _most_steps(feature: Feature, budget: Budget) -> float:
+def most_steps(feature: Feature, budget: Budget) -> float:
     (low, high), (down, up) = feature.bounds, feature.step_limits
     count = min(high - low, up - down) / feature.unit if feature.unit else math.inf
     return count if count <= budget.steps else budget.samples

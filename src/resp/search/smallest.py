@@ -9,11 +9,12 @@ import numpy as np
 from resp.actions.blocks import States
 from resp.actions.forced import complete
 from resp.arrays import Array, best_of_each, distinct
+from resp.precision import EDGE_PRECISION, ROUNDING, snap
 from resp.search.costs import DEFAULT_COSTS
 from resp.search.problem import Changes, Problem
-from resp.search.scores import Trials, list_trials, put_to_model, rows_per_chunk
+from resp.search.scores import Basis, Trials, list_trials, put_to_model, rows_per_chunk
 
-HALVINGS = 52  # the bits of a float
+HALVINGS = 100  # enough to come from a generous bound down to the precision of a small value
 MORE_DECIMALS = 8
 
 
@@ -35,13 +36,10 @@ def smallest_actions(
     size = rows_per_chunk(problem)
     for first in range(0, len(rows), size):
         some = rows[first : first + size]
-        sampled = np.zeros((len(some), len(problem.table.names)), dtype=bool)
-        groups = [
-            *list_trials(problem, some, sampled),
-            *_known_trials(problem, some, known[first : first + size]),
-        ]
+        groups, basis = list_trials(problem, some)
+        groups += _known_trials(problem, some, known[first : first + size], basis)
         answers = put_to_model(problem, some, groups)
-        furthest_denied = np.zeros((*sampled.shape, 2))  # for each row, feature and way
+        furthest_denied = np.zeros((*basis.shape, 2))  # for each row, feature and way
         for trials, approved in zip(groups, answers, strict=True):
             step = _steps(trials)
             same = distinct([trials.place, trials.feature, step])[1]
@@ -82,15 +80,15 @@ def _ways(trials: Trials) -> tuple[Array, Array, Array]:
     return trials.place, trials.states.columns[trials.feature], (_steps(trials) > 0).astype(int)
 
 
-def _known_trials(problem: Problem, rows: Array, points: Array) -> Iterator[Trials]:
+def _known_trials(problem: Problem, rows: Array, points: Array, basis: Array) -> Iterator[Trials]:
     changed = (points != problem.table.values[rows]) & ~problem.table.frozen[rows]
     for states, places, state in problem.states(rows):
         own = states.system.own_steps(states.start[state], points[places][:, states.columns])
         elsewhere = np.delete(changed[places], states.columns, axis=1).any(axis=1)
         lone = ((own != 0).sum(axis=1) == 1) & ~elsewhere
-        at, feature = np.nonzero(
-            (own != 0) & lone[:, None] & (states.n_steps[state] > problem.budget.steps)
-        )
+        unlisted = states.n_steps[state] > problem.budget.steps
+        unlisted |= basis[places][:, states.columns] == Basis.PARTIAL
+        at, feature = np.nonzero((own != 0) & lone[:, None] & unlisted)
         yield Trials(states, places[at], state[at], feature, own[at], np.zeros(len(at)))
 
 
@@ -143,13 +141,15 @@ class _Edge:
             self.states.system.unit[self.feature],
             self.states.start[self.state, self.feature],
         )
-        near = np.where(unit, unit, 1e-10 * (np.abs(start) + np.abs(self.step)))
+        reach = (self.states.last - self.states.first)[self.state, self.feature]
         for turn in range(HALVINGS):
+            size = np.abs(start) + np.fmax(np.abs(self.step), np.fmin(reach, 1))
+            near = np.where(unit, unit, EDGE_PRECISION * size)
             middle = (denied + self.step) / 2
             if turn < 2:
                 beside = guess + np.sign(self.step) * near * (0.5 - turn)
                 middle = np.where((beside - denied) * (self.step - beside) > 0, beside, middle)
-            middle = np.where(unit, np.rint(middle / near) * near, middle)
+            middle = snap(middle, unit)
             undone = np.abs(self.step - denied) > 1.5 * near
             if not undone.any():
                 break
@@ -166,12 +166,13 @@ class _Edge:
     def _take(self, step: Array, wanted: Array) -> Array:
         """Adopt those of the wanted steps that are feasible and approved, and say which."""
         states, at = self.states, (self.state, self.feature)
-        slack = 1e-12 * (np.abs(states.start[at]) + np.abs(step))
+        slack = ROUNDING * (np.abs(states.start[at]) + np.abs(step))
         inside = (states.first[at] - slack <= step) & (step <= states.last[at] + slack)
         which = np.flatnonzero(wanted & inside & (step != 0))
-        limits = self.problem.most_actions, self.problem.budget.steps
-        attempt, own = complete(
-            states, self.state[which], self.feature[which], step[which], *limits
+        # Each attempt gets a state of its own, so that it shares its allowance with no other.
+        apart, limits = states.take(self.state[which]), self.problem.score_limits
+        attempt, own, _ = complete(
+            apart, np.arange(len(which)), self.feature[which], step[which], limits
         )
         which = which[attempt]
         new = states.system.move(states.start[self.state[which]], own)

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from resp.arrays import Array, distinct
+from resp.precision import ROUNDING
 from resp.search.choices import Choices, Options, change_range, values_after
 from resp.search.dialogue import Outcome, Search, first_approved
 from resp.search.guide import Guide
@@ -27,8 +28,7 @@ class Boxes:
         self.ranks = [each.encoded for each in choices.options]
         for options, ranks in zip(choices.options, self.ranks, strict=True):
             least[options.inputs], most[options.inputs] = ranks.min(axis=0), ranks.max(axis=0)
-        self._leaves = forest.reachable_leaves(least, most)
-        self.tree, self.value = (part.take(self._leaves) for part in forest.leaves[1:3])
+        self._extremes = least, most
         self._tree_starts = np.searchsorted(self.tree, np.arange(len(forest.trees.roots) + 1))
         self.least, self.most = (
             end[forest.moving].astype(forest.leaves[3].dtype) for end in (least, most)
@@ -36,6 +36,23 @@ class Boxes:
         self.axes = [np.searchsorted(forest.moving, each.inputs) for each in choices.options]
         self.choices = choices._replace(options=list(choices.options))
         self.edges: dict[int, Array] = {}  # for each range, the raw values at which a leaf ends
+
+    @cached_property
+    def _leaves(self) -> Array:
+        return self.guide.forest.reachable_leaves(*self._extremes)
+
+    @cached_property
+    def tree(self) -> Array:
+        return self.guide.forest.leaves[1].take(self._leaves)
+
+    @cached_property
+    def value(self) -> Array:
+        return self.guide.forest.leaves[2].take(self._leaves)
+
+    def release(self) -> None:
+        """Forget the leaves, since many rows wait for the model at once."""
+        for name in ("_leaves", "tree", "value", "low", "high"):
+            vars(self).pop(name, None)
 
     # Many rows are settled by the first bound, and never need the boxes.
     @cached_property
@@ -76,7 +93,9 @@ class Boxes:
         nodes, sure = 0, False
         while stack:
             if (nodes := nodes + 1) > self.most_nodes:
-                return Outcome(f"The trees were searched up to Budget.nodes = {self.most_nodes:,}.")
+                return Outcome(
+                    f"The trees were searched up to Budget.nodes = {self.most_nodes:,}: raise it."
+                )
             alive, subsets, least, most = stack.pop()
             upper, lower, best, worst = self.bounds(alive)
             if upper >= -self.tolerance:
@@ -97,6 +116,9 @@ class Boxes:
             if candidates and (sure or not stack or len(candidates) >= TIES_AT_ONCE):
                 points = self.choices.points(np.array(candidates, dtype=int))
                 reached = self.choices.reaches(points)
+                if sure:  # the search ends here either way
+                    self.release()
+                    stack, alive = [], np.zeros(0, dtype=int)
                 if (point := (yield from first_approved(points[reached]))) is not None:
                     return Outcome("Found by branch and bound on the trees.", point)
                 if sure or not reached.all():
@@ -116,7 +138,7 @@ class Boxes:
         """The input on which the best leaves disagree most; None if they hold every option."""
         low, high = self.low.take(best, axis=0), self.high.take(best, axis=0)
         wants_high, wants_low = low > least, high < most
-        stake = self.value.take(best) - self.value.take(worst) + 1e-12
+        stake = self.value.take(best) - self.value.take(worst) + ROUNDING  # never 0
         up, down = stake @ wants_high.astype(float), stake @ wants_low.astype(float)
         conflict = np.minimum(up, down) + 0.05 * (up + down)
         axis = int(conflict.argmax()) if len(conflict) else None

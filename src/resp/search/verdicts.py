@@ -1,19 +1,23 @@
 """For rows with no responsive feature: find an approved point, or prove that there is none."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
+from resp.actions.blocks import States
 from resp.arrays import Array
 from resp.models import LinearModel
 from resp.search import blackbox, mip
-from resp.search.choices import Choices, Chooser
+from resp.search.choices import MOST_LISTED, Choices, Chooser
 from resp.search.dialogue import Outcome, Search, first_approved, run_together
 from resp.search.linear import Sum
 from resp.search.problem import Problem
+from resp.search.scores import most_steps
 from resp.search.trees import Boxes
 
-ROWS_AT_ONCE = 256
+MOST_ROWS_AT_ONCE = 256
+NEAR = (1e6, 1e4, 1e2)  # steps up to these multiples of a value are searched again, in turn
 
 
 def find_verdicts(problem: Problem, rows: Array) -> Iterator[list[Outcome]]:
@@ -21,6 +25,9 @@ def find_verdicts(problem: Problem, rows: Array) -> Iterator[list[Outcome]]:
     for batch, inputs in in_batches(problem, rows):
         searches = [_by_structure(problem, *pair) for pair in zip(batch, inputs, strict=True)]
         outcomes = _run(problem, batch, searches)
+
+        for factor in NEAR if problem.guide else ():
+            outcomes = _look_nearer(problem, batch, inputs, outcomes, factor)
 
         # The black-box search takes what the structure could not settle.
         left = [at for at, outcome in enumerate(outcomes) if not _settled(outcome)]
@@ -42,11 +49,44 @@ def find_verdicts(problem: Problem, rows: Array) -> Iterator[list[Outcome]]:
 def in_batches(problem: Problem, rows: Array) -> Iterator[tuple[list[Choices], Array]]:
     """Each row's choices, with the model's inputs at its start."""
     chooser, guide = Chooser(problem), problem.guide
-    for first in range(0, len(rows), ROWS_AT_ONCE):
-        some = rows[first : first + ROWS_AT_ONCE]
+    size = _rows_at_once(problem)
+    for first in range(0, len(rows), size):
+        some = rows[first : first + size]
         points = problem.table.points(some)
         inputs = guide.encode(some, points) if guide else points[:, :0]
         yield chooser.choices(some), inputs
+
+
+def _rows_at_once(problem: Problem) -> int:
+    """How many rows' options fit the memory budget, with the model's inputs for each."""
+    numbers = 1.0
+    for block in problem.table.blocks:
+        counts = [most_steps(block.features[name], problem.budget) + 1 for name in block.mutable]
+        numbers += 3 * max(min(math.prod(counts), MOST_LISTED) * len(counts), sum(counts))
+    return int(np.clip(problem.budget.memory_mb * 2**20 / (8 * numbers), 1, MOST_ROWS_AT_ONCE))
+
+
+def _look_nearer(
+    problem: Problem, batch: list[Choices], inputs: Array, outcomes: list[Outcome], factor: float
+) -> list[Outcome]:
+    """Search unsettled rows again close to their start, where generous bounds blur the solver."""
+    blurred = [
+        at
+        for at, choices in enumerate(batch)
+        if not _settled(outcomes[at]) and any(_is_generous(s, factor) for s, _ in choices.parts)
+    ]
+    if not blurred:
+        return outcomes
+    near = Chooser(problem, factor).choices(np.array([batch[at].row for at in blurred]))
+    searches = [_by_structure(problem, *pair) for pair in zip(near, inputs[blurred], strict=True)]
+    again = zip(blurred, _run(problem, near, searches), strict=True)
+    found = {at: outcome for at, outcome in again if outcome.point is not None}
+    return [found.get(at, outcome) for at, outcome in enumerate(outcomes)]
+
+
+def _is_generous(state: States, factor: float) -> bool:
+    near = state.near(10 * factor)
+    return bool((near.last - near.first < state.last - state.first).any())
 
 
 def model_for(problem: Problem, choices: Choices, inputs: Array) -> Sum | Boxes | None:
