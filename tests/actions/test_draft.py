@@ -1,3 +1,4 @@
+import re
 import tomllib
 
 import numpy as np
@@ -29,7 +30,10 @@ X = pd.DataFrame(
         "empty": np.nan,
     }
 )
-FEATURES = infer_features(X)["features"]
+with pytest.warns(UserWarning, match="is a date"):
+    FEATURES = infer_features(X)["features"]
+
+pytestmark = pytest.mark.filterwarnings("ignore:The column '(seen|signed)'")
 
 
 def test_the_draft_fits_its_data_and_lets_nothing_change():
@@ -78,3 +82,55 @@ def test_the_file_holds_the_same_draft_and_its_suggested_rules_hold():
 def test_a_table_that_gives_no_draft(table):
     with pytest.raises(DataError):
         infer_features(table)
+
+
+@pytest.mark.parametrize(
+    "date",
+    ["2025-03-05", "2025-03-05T10:30:00Z", "3/5/25", "05.03.2025 10:30", "2025-03", "03/2025"]
+    + ["Mar-2025", "05-Mar-25", "05MAR2025", "March 5, 2025", "5 March 2025", "5. März 2025"],
+)
+def test_dates_are_left_out_with_a_warning(date):
+    with pytest.warns(UserWarning, match=f"'opened' is left out.*{date}' is a date") as caught:
+        actions = resp.ActionSet.infer(pd.DataFrame({"opened": [date] * 2, "age": [30, 40]}))
+    assert list(actions.features) == ["age"]
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [
+        (["35%", " 7.5 %", "35%"], "is a percentage"),
+        (["35%", "unknown", "80%", "80%"], "is a percentage"),
+        (["2025-03-05", "never", "never"], "is a date"),
+        (["rent", "own", "#REF!", "own"], "error"),
+    ],
+)
+def test_no_lookalike_is_drafted_as_levels_without_a_word(values, words):
+    with pytest.warns(UserWarning, match=f"'x' is drafted as levels.*{words}"):
+        actions = resp.ActionSet.infer(pd.DataFrame({"x": values}))
+    assert words in actions.features["x"].why
+
+
+@pytest.mark.parametrize(
+    ("values", "numbers"),
+    [
+        ([" 35%", "7.5 %"], [35, 7.5]),
+        (["35,5 %", "7%"], [35.5, 7]),
+        ([f"{n}%" for n in range(200)], list(range(200))),
+        (["31.01.2024", "2025-02-01", "Dec-2015"], [2024, 2025, 2015]),
+    ],
+)
+def test_the_conversion_in_the_warning_works(values, numbers):
+    table = pd.DataFrame({"it's": values, "age": 30})
+    with pytest.warns(UserWarning) as caught:
+        infer_features(table)
+    (code,) = re.findall("In pandas, (.*) gives", str(caught[0].message))
+    assert eval(code, {"X": table, "pd": pd}).tolist() == numbers
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "levels", [["18-25", "26-35"], ["<10%", "10-20%"], ["may", "june"], ["none", "half", "100%"]]
+)
+def test_ordinary_levels_get_no_warning(levels):
+    assert infer_features(pd.DataFrame({"x": levels * 2}))["features"]["x"]["type"] == "category"

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,13 +10,13 @@ import numpy as np
 import pandas as pd
 import tomli_w
 
+from resp.actions.lookalikes import is_date, why_not_levels
 from resp.errors import DataError
 
 MAX_LEVELS = 100
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|uuid|ref|reference))$|[a-z]I[Dd]$")
 _WORD_START = re.compile(r"(?<=[\W_])(?=[^\W_])|(?<=[a-z])(?=[A-Z\d])")
-_DATE = re.compile(r"\d{4}([-/])\d\d?\1\d\d?\b|\d\d?([-/. ])(\d\d?|[A-Z][a-z]+)\2\d{4}\b")
 _NINES = re.compile(r"9+[6-9]")
 
 _INSTRUCTIONS = """\
@@ -43,7 +44,8 @@ def infer_features(X: pd.DataFrame) -> dict[str, Any]:
     """Draft an action set, in the file's format, in which nothing is mutable.
 
     Guesses are never applied: likely ids, special codes, and one-hot and thermometer groups
-    are pointed out in ``why``. Dates, text ids and free text are left out.
+    are pointed out in ``why``. Dates, text ids and free text are left out. A column of dates,
+    percentages or spreadsheet errors gets a warning that says how to convert it.
 
     Parameters
     ----------
@@ -105,7 +107,9 @@ def _draft(X: pd.DataFrame) -> tuple[dict[str, Any], dict[str, str], list[dict[s
     for name, is_repeat in zip(X.columns, X.columns.duplicated(), strict=True):
         if is_repeat or not isinstance(name, str):
             raise DataError(f"Give the column {name!r} a name that is text, and its own.")
-    drafts = {name: _feature(name, X[name].dropna()) for name in X.columns}
+    drafts = {}
+    for name in X.columns:
+        drafts[name] = _feature(name, X[name].dropna())
     left_out = {name: draft for name, draft in drafts.items() if isinstance(draft, str)}
     features = {name: draft for name, draft in drafts.items() if isinstance(draft, dict)}
     if not features:
@@ -132,10 +136,24 @@ def _feature(name: str, column: pd.Series) -> dict[str, Any] | str:
         if all(isinstance(value, int | float | np.number | np.bool_) for value in values):
             return _number(name, column.to_numpy(dtype=float))
         values.sort(key=str)
+    draft = _levels(name, column, kind, values)
+    doubt = why_not_levels(name, values)
+    if doubt is None:
+        return draft
+    if isinstance(draft, str) or all(map(is_date, values)):
+        _warn(f"The column {name!r} is left out of the draft: {doubt}")
+        return doubt
+    _warn(f"The column {name!r} is drafted as levels, not as numbers: {doubt}")
+    return draft | {"why": doubt}
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, stacklevel=6)  # the line that called ActionSet.infer
+
+
+def _levels(name: str, column: pd.Series, kind: str, values: list[Any]) -> dict[str, Any] | str:
     if not all(isinstance(value, str | int | float) for value in values):
         return "It holds neither numbers nor text."
-    if values and all(_DATE.match(str(value)) for value in values):
-        return "It holds dates."
     all_differ = column.is_unique and len(column) > 1
     if all_differ and (_ID_NAME.search(name) or len(column) > max(20, len(values) - 1)):
         return "Likely an id: no two rows share a value."
