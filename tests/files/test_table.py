@@ -223,7 +223,7 @@ def test_a_boosted_models_own_levels_are_used(read):
 
 
 def test_a_row_or_column_without_values_is_reported(read, caplog):
-    read(swap(CLEAN, ("2500.5", ""), ("12000.25", "")) + "Printed on Monday,,,,\n")
+    read(swap(CLEAN, ("2500.5", ""), ("12000.25", "")) + "114,,,,\n")
     assert "no value at all in 'net_income'" in caplog.text
     assert "row 4 (line 5) has no value for any feature" in caplog.text
 
@@ -245,15 +245,6 @@ def test_workbook_with_two_tables_needs_a_choice(read):
     with pytest.raises(DataError, match="'March', 'April'"):
         read(content, "loans.xlsx")
     assert len(read(content, "loans.xlsx", sheet="April")) == 1
-
-
-@pytest.mark.parametrize(
-    ("cell", "message"),
-    [("=30+5", "cell B2 holds a formula"), (pd.Timestamp("2025-03-05"), "row 1.*'age'")],
-)
-def test_workbook_cell_without_a_number(read, cell, message):
-    with pytest.raises(DataError, match=message):
-        read(workbook(Loans=[ROWS[0], ["007", cell, *ROWS[1][2:]]]), "loans.xlsx")
 
 
 def test_parquet_with_its_own_types(read):

@@ -1,7 +1,6 @@
 """Read the formats that record each cell's type: xlsx and Parquet."""
 
 import re
-import warnings
 import zipfile
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
@@ -11,10 +10,14 @@ from typing import Any
 
 from resp.errors import DataError, RespError, require
 from resp.files import limits
+from resp.files.numbers import Percent
 from resp.files.sheet import Line, Sheet, count_names, find_header, is_blank, to_sheet
 from resp.files.words import quoted, tidy
 
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
+_FORMULA = re.compile(rb"[<:]f[ />]")
+_NOT_COMPUTED = re.compile(rb'fullCalcOnLoad="(1|true)"')
+_LITERAL = re.compile(r'"[^"]*"|[\\_*].')  # the parts of a number format that scale nothing
 
 
 class Padded(int):
@@ -53,22 +56,23 @@ def read_parquet(path: Path) -> Sheet:
     return Sheet(path.name, [tidy(name) for name in header], columns)
 
 
-def read_workbook(path: Path, names: Collection[str], sheet: str | None) -> Sheet:
+def read_workbook(
+    path: Path, names: Collection[str], words: Collection[str], sheet: str | None
+) -> Sheet:
     openpyxl = require("openpyxl", "files")
-    with _reading(path, "an xlsx workbook"), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="openpyxl")  # about styles, which do not matter
-        with zipfile.ZipFile(path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
+    with _reading(path, "an xlsx workbook"), zipfile.ZipFile(path) as archive:
+        size = sum(member.file_size for member in archive.infolist())
         limits.check_bytes(path, size, unpacked=True)
         with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
             title = _choose_sheet(path, book, names, sheet)
-            empty: set[str] = set()
-            lines = list(_lines(path, book[title], empty))
-            _fill_merged(path, book[title], lines)
-        if empty:
-            with closing(openpyxl.load_workbook(path, read_only=True)) as book:
-                _refuse_uncomputed(path, book[title], empty)
-    return to_sheet(path.name, lines, names)
+            lines = list(_lines(path, book[title]))
+            # In its fast mode, openpyxl reports neither merged cells nor formulas beside values.
+            xml = archive.read(book[title]._worksheet_path)
+            if _FORMULA.search(xml):
+                with closing(openpyxl.load_workbook(path, read_only=True)) as formulas:
+                    _refuse_uncomputed(path, book[title], formulas[title], _placeholders(archive))
+        _fill_merged(xml, lines)
+    return to_sheet(path.name, lines, names, words)
 
 
 def _choose_sheet(path: Path, book: Any, names: Collection[str], wanted: str | None) -> str:
@@ -79,7 +83,7 @@ def _choose_sheet(path: Path, book: Any, names: Collection[str], wanted: str | N
         return wanted
     fits = {}
     for title in titles:
-        top = list(islice(_lines(path, book[title], set()), limits.MAX_LINES_ABOVE_HEADER + 1))
+        top = list(islice(_lines(path, book[title]), limits.MAX_LINES_ABOVE_HEADER + 1))
         if top and book[title].sheet_state == "visible":
             header = top[find_header(top, names)][1]
             is_table = len(top) > 1 and sum(not is_blank(cell) for cell in header) > 1
@@ -92,21 +96,19 @@ def _choose_sheet(path: Path, book: Any, names: Collection[str], wanted: str | N
     return best[0]
 
 
-def _lines(path: Path, sheet: Any, empty: set[str]) -> Iterator[Line]:
-    """The non-blank rows. Cells that exist but hold no value are added to ``empty``."""
+def _lines(path: Path, sheet: Any) -> Iterator[Line]:
+    """The non-blank rows."""
     sheet.reset_dimensions()  # some programs record a wrong size, which would cut the table off
     for number, cells in enumerate(sheet.iter_rows(), start=1):
-        if values := _trimmed([_value(cell, empty) for cell in cells]):
+        if values := _trimmed([_value(cell) for cell in cells]):
             limits.check_shape(path, number - limits.MAX_LINES_ABOVE_HEADER - 1, len(values))
             yield number, values
 
 
-def _fill_merged(path: Path, sheet: Any, lines: list[Line]) -> None:
+def _fill_merged(xml: bytes, lines: list[Line]) -> None:
     """A value that is merged down several rows is stored in the first, but meant for all."""
-    with zipfile.ZipFile(path) as archive:  # in its fast mode, openpyxl does not report merges
-        ranges = _MERGED.findall(archive.read(sheet._worksheet_path))
     place = {number: at for at, (number, _) in enumerate(lines)}
-    for cells in ranges:
+    for cells in _MERGED.findall(xml):
         column, top, _, bottom = require("openpyxl.utils", "files").range_boundaries(cells.decode())
         value = lines[place[top]][1][column - 1 : column] if top in place else []
         for number in range(top + 1, min(bottom, lines[-1][0]) + 1) if value else ():
@@ -121,9 +123,9 @@ def _trimmed(values: list[Any]) -> list[Any]:
     return values
 
 
-def _value(cell: Any, empty: set[str]) -> Any:
-    if cell.value is None and cell.data_type == "n" and hasattr(cell, "coordinate"):
-        empty.add(cell.coordinate)
+def _value(cell: Any) -> Any:
+    if type(cell.value) in (int, float) and "%" in _LITERAL.sub("", cell.number_format or ""):
+        return Percent(cell.value)
     if type(cell.value) is int and re.fullmatch("00+", cell.number_format or ""):
         padded = Padded(cell.value)
         padded.width = len(cell.number_format)
@@ -131,13 +133,19 @@ def _value(cell: Any, empty: set[str]) -> Any:
     return cell.value
 
 
-def _refuse_uncomputed(path: Path, sheet: Any, empty: set[str]) -> None:
-    """A formula that no spreadsheet program has computed would pass for a missing value."""
-    sheet.reset_dimensions()
-    for cells in sheet.iter_rows():
-        for cell in cells:
-            if cell.data_type == "f" and cell.coordinate in empty:
+def _placeholders(archive: zipfile.ZipFile) -> list[int | None]:
+    """What a formula holds until it is computed. Some libraries save 0, and set a flag."""
+    books = [name for name in archive.namelist() if name.endswith("workbook.xml")]
+    return [None, 0] if any(_NOT_COMPUTED.search(archive.read(name)) for name in books) else [None]
+
+
+def _refuse_uncomputed(path: Path, values: Any, formulas: Any, placeholders: list[Any]) -> None:
+    """A formula that no spreadsheet program has computed would pass for 0 or a missing value."""
+    formulas.reset_dimensions()
+    for rows in zip(values.iter_rows(), formulas.iter_rows(), strict=True):
+        for saved, cell in zip(*rows, strict=True):
+            if cell.data_type == "f" and saved.data_type == "n" and saved.value in placeholders:
                 raise DataError(
                     f"{path.name}, cell {cell.coordinate} holds a formula with no saved value. "
-                    "Open the file in a spreadsheet program and save it again."
+                    "Open the file in a spreadsheet program, recalculate it, and save it again."
                 )

@@ -11,8 +11,9 @@ from typing import Any
 
 import pandas as pd
 
+from resp.actions.lookalikes import how_to_convert
 from resp.errors import DataError, did_you_mean
-from resp.files.numbers import currency, readings
+from resp.files.numbers import Percent, currency, readings
 from resp.files.sheet import Sheet
 from resp.files.words import MISSING_WORDS, TRUTH_WORDS, fold, quoted, tidy
 
@@ -47,7 +48,10 @@ class Column:
         return {next(iter(values)): text for text, values in reversed(sure)}
 
     def place(self, cell: object) -> str:
-        return f"{self.sheet.place(self.cells.index(cell), self.name)}: {cell!r}"
+        # To Python, a cell that shows 80% equals a plain 0.8.
+        row = next(at for at, c in enumerate(self.cells) if c == cell and type(c) is type(cell))
+        shown = repr(cell) if isinstance(cell, str) else cell
+        return f"{self.sheet.place(row, self.name)}: {shown}"
 
     @cached_property
     def share_numeric(self) -> float:
@@ -67,15 +71,15 @@ class Column:
     def as_numbers(self, kind: str | None, marks: set[str], decimal: str | None) -> pd.Series:
         """Read numbers. ``kind`` is the feature's type; ``marks`` are those the file uses."""
         mark = decimal or self._decimal_mark(kind, marks)
-        is_truth = kind == "binary" or (kind is None and not any(self.texts.values()))
+        takes_yes = kind in ("binary", "integer") or (not kind and not any(self.texts.values()))
         parsed: dict[str, int | float] = {}
         for text, values in self.texts.items():
             if mark in values:
                 parsed[text] = values[mark]
-            elif (is_truth or kind == "integer") and fold(text) in TRUTH_WORDS:
+            elif _is_truth(text) and (takes_yes or fold(text) in ("true", "false")):
                 parsed[text] = int(TRUTH_WORDS[fold(text)])
             else:
-                raise DataError(f"{self.place(text)} {_why_not_a_number(text, kind, mark)}")
+                raise DataError(f"{self.place(text)} {self._why_not_a_number(text, kind, mark)}")
         signs = {currency(text): text for text in parsed}
         if len(priced := [text for sign, text in signs.items() if sign]) > 1:
             raise DataError(f"{self.place(priced[1])} is not in the currency of {priced[0]!r}.")
@@ -83,9 +87,48 @@ class Column:
         numbers = [parsed.get(cell) if isinstance(cell, str) else cell for cell in self.cells]
         for number in numbers:
             if number is not None and not (isinstance(number, int | float) and abs(number) < 1e300):
-                raise DataError(f"{self.place(number)} is not a finite number.")
+                why = how_to_convert(self.name, number) or "is not a finite number. Correct it."
+                raise DataError(f"{self.place(number)} {why}")
+        if kind != "binary" and not set(numbers) <= {0, 1, None}:
+            self._refuse_truth_values()
+        self._check_percent_cells(numbers, kind)
         whole = kind != "real" and all(isinstance(number, int) for number in numbers)
         return pd.Series(numbers, dtype="int64" if whole else "float64")
+
+    def _why_not_a_number(self, text: str, kind: str | None, mark: str) -> str:
+        if kind == "binary":
+            return "is none of 1, 0, yes, no, true and false."
+        if readings(text):
+            return f"is not a number when {mark!r} is the decimal mark."
+        return how_to_convert(self.name, text) or (
+            "is not a number. Correct it, or leave the cell empty if the value is missing."
+        )
+
+    def _refuse_truth_values(self) -> None:
+        """Among amounts or counts, TRUE is a slip and does not mean 1."""
+        for text, values in self.texts.items():
+            if not values and _is_truth(text):
+                raise DataError(
+                    f"{self.place(text)} is a yes or no among numbers other than 0 and 1. "
+                    "Write the number, or leave the cell empty if the value is missing."
+                )
+
+    def _check_percent_cells(self, numbers: Sequence[Any], kind: str | None) -> None:
+        """A cell that shows 35% holds 0.35, and the file does not say which the model expects."""
+        percent = next((n for n in numbers if isinstance(n, Percent) and n), None)
+        if percent is None:
+            return
+        plain = (n for n in numbers if n is not None and not isinstance(n, Percent))
+        fact = f"{self.place(percent)} is formatted as a percentage, and holds {percent:.12g}"
+        remedy = "Give the column the format General, and write the numbers that the model expects."
+        if large := next((number for number in plain if abs(number) > 1), None):
+            raise DataError(f"{fact}, but the column also holds a plain {large}. {remedy}")
+        if kind == "integer":
+            raise DataError(f"{fact}, but the feature is an integer. {remedy}")
+        log.warning(
+            f"{fact}. The column was read as such fractions. If the model expects "
+            f"{100 * percent:.12g}, multiply it by 100 and give it the format General."
+        )
 
     def _decimal_mark(self, kind: str | None, marks: set[str]) -> str:
         if len(self.marks) > 1:
@@ -113,10 +156,13 @@ class Column:
         """Spell each cell as the level that it stands for."""
         spelt: dict[Any, Any] = {None: None}
         unknown = []
+        is_yes_or_no = {_meaning(level) for level in levels} <= {0, 1, None}
         for cell in dict.fromkeys(self.cells):
             if cell is None:
                 continue
             matches = matching_levels(cell, levels)
+            if not is_yes_or_no:  # among the codes 1, 2 and 3, "yes" does not mean 1
+                matches = [level for level in matches if _is_truth(level) == _is_truth(cell)]
             if len(matches) > 1:
                 raise DataError(f"{self.place(cell)} could be any of {quoted(matches)}.")
             if matches or fold(cell) in MISSING_WORDS:
@@ -156,6 +202,7 @@ class Column:
 
     def _series(self, spelt: Mapping[Any, Any]) -> pd.Series:
         values = [spelt.get(cell, cell) for cell in self.cells]
+        values = [str(value) if isinstance(value, Percent) else value for value in values]
         # scikit-learn's imputers look for NaN, and would take None for a level.
         return pd.Series([math.nan if value is None else value for value in values])
 
@@ -163,11 +210,17 @@ class Column:
 def _plain(cell: Any) -> Any:
     if isinstance(cell, str):
         return tidy(cell) or None
+    if isinstance(cell, bool):  # as text it cannot pass for the number 1
+        return str(cell)
     if isinstance(cell, Decimal):
         return float(cell)
     if isinstance(cell, list | dict):
         return str(cell)
     return None if isinstance(cell, float) and math.isnan(cell) else cell
+
+
+def _is_truth(value: Any) -> bool:
+    return fold(value) in TRUTH_WORDS
 
 
 def _meaning(value: Any) -> float | None:
@@ -185,13 +238,3 @@ def matching_levels(cell: Any, levels: Sequence[Any]) -> list[Any]:
         if wanted is not None and (matches := [v for v in levels if key(v) == wanted]):
             return matches
     return []
-
-
-def _why_not_a_number(text: str, kind: str | None, mark: str) -> str:
-    if kind == "binary":
-        return "is none of 1, 0, yes, no, true and false."
-    if readings(text):
-        return f"is not a number when {mark!r} is the decimal mark."
-    if "%" in text:
-        return "could be in percent or a fraction. Write the number that the model expects."
-    return "is not a number. Correct it, or leave the cell empty if the value is missing."

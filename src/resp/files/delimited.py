@@ -48,7 +48,7 @@ def read_delimited(
         lines.append(line)
         if len(lines) % 1000 == 1:
             limits.check_shape(path, len(lines) - 1, len(line[1]))
-    return to_sheet(path.name, lines, names, delimiter)
+    return to_sheet(path.name, lines, names, words, delimiter)
 
 
 def _decode(path: Path, data: bytes, words: Collection[str], encoding: str | None) -> str:

@@ -13,6 +13,13 @@ _PLAIN_DECIMAL = re.compile(r"-?\d{1,18}\.(?!\d{3}$)\d+", re.ASCII)  # the commo
 _CURRENCY = re.compile(r"\s*([$€£¥₹])\s*")
 
 
+class Percent(float):
+    """A fraction that a spreadsheet shows as a percentage: 0.35 as 35%."""
+
+    def __repr__(self) -> str:
+        return f"{100 * self:.12g}%"
+
+
 def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
     grouped = rf"[1-9]\d{{0,2}}(?P<gap>[{thousands} '])\d{{3}}(?:(?P=gap)\d{{3}})*"
     if thousands == ",":

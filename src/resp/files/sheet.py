@@ -1,10 +1,11 @@
-"""Find the table among a file's lines: below any titles, without blank lines, not ragged."""
+"""Find the table among a file's lines: below any titles, above any notes, and not ragged."""
 
 import logging
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 from resp.errors import DataError
@@ -16,7 +17,8 @@ log = logging.getLogger("resp")
 
 Line = tuple[int, Sequence[Any]]  # the number that an editor shows, and the cells
 
-_TOTAL = re.compile(r"((grand |sub-?)?totals?|sum|summe|gesamt):?")
+_TOTAL = re.compile(r"\s*(grand )?(totals?|totale|sum|summe|gesamt)( \(.*\))?:?\s*", re.IGNORECASE)
+_SUBTOTAL = re.compile(r"\s*(sub[- ]?|.+ )totals?:?\s*", re.IGNORECASE)  # or "North Total"
 
 
 @dataclass(frozen=True)
@@ -59,9 +61,13 @@ def find_header(lines: Sequence[Line], names: Collection[str]) -> int:
 
 
 def to_sheet(
-    source: str, lines: Sequence[Line], names: Collection[str], delimiter: str | None = None
+    source: str,
+    lines: Sequence[Line],
+    names: Collection[str],
+    words: Collection[str],
+    delimiter: str | None = None,
 ) -> Sheet:
-    """Cut the table out of a file's non-blank lines."""
+    """Cut the table out of a file's non-blank lines. ``words`` are texts expected in it."""
     if not lines:
         raise DataError(f"{source} is empty.")
     start = find_header(lines, names)
@@ -71,7 +77,15 @@ def to_sheet(
         raise DataError(f"{source}, line {number} holds values. Add a line of column names.")
     if start:
         log.info(f"{source}: took line {number} as the header and skipped the lines above it.")
+    levels = {fold(word) for word in words if word not in names}
     body = lines[start + 1 :]
+    if notes := _count_notes([cells for _, cells in body], len(header), levels):
+        number, cells = body[-notes]
+        log.warning(
+            f"{source}: took line {number} ({_filled(cells)[0]!r}) for a note below the table, "
+            "and skipped the lines from there on."
+        )
+        body = body[:-notes]
     rows = [cells for _, cells in body]
     columns: list[Sequence[Any]] = [
         [cells[at] if at < len(cells) else None for cells in rows] for at in range(len(header))
@@ -79,9 +93,35 @@ def to_sheet(
     sheet = Sheet(source, header, columns, [number for number, _ in body], delimiter)
     if rows and delimiter:
         _check_widths(sheet, rows)
-    if rows:
-        _check_last_row(sheet, rows[-1])
+    _check_totals(sheet, rows, levels)
     return sheet
+
+
+def _filled(cells: Sequence[Any]) -> list[Any]:
+    return [cell for cell in cells if not is_blank(cell)]
+
+
+def _is_words(cell: object) -> bool:
+    return isinstance(cell, str) and not looks_numeric(tidy(cell))
+
+
+def _count_notes(rows: Sequence[Sequence[Any]], width: int, levels: set[str]) -> int:
+    """How many of the last lines are notes, such as "Source: our records" or "Rows:", 3."""
+    sample = [row for row in rows[:1000] if len(_filled(row)) > 1]
+
+    def is_note(cells: Sequence[Any]) -> bool:
+        first, *rest = _filled(cells)
+        if 1 + len(rest) >= width or not _is_words(first) or fold(first) in levels:
+            return False
+        if rest:
+            return len(rest) == 1 and tidy(first).endswith(":")
+        # An applicant's name, alone on its line, has no more words than the names above it.
+        at = cells.index(first)
+        lengths = [len(str(row[at]).split()) for row in sample if at < len(row)]
+        return len(first.split()) > max([1, *lengths])
+
+    foot = rows[1:][-limits.MAX_LINES_ABOVE_HEADER :] if sample else []
+    return len(list(takewhile(is_note, reversed(foot))))
 
 
 def _check_widths(sheet: Sheet, rows: Sequence[Sequence[str]]) -> None:
@@ -100,10 +140,20 @@ def _check_widths(sheet: Sheet, rows: Sequence[Sequence[str]]) -> None:
             )
 
 
-def _check_last_row(sheet: Sheet, cells: Sequence[Any]) -> None:
-    for name, cell, column in zip(sheet.header, cells, sheet.columns, strict=False):
-        if _TOTAL.fullmatch(fold(cell)) and cell not in column[:-1]:
-            raise DataError(
-                f"{sheet.place(len(column) - 1, name)}: {cell!r} looks like a row of totals, "
-                "not an applicant. Delete the row."
-            )
+def _check_totals(sheet: Sheet, rows: Sequence[Sequence[Any]], levels: set[str]) -> None:
+    """A word such as "total" marks a row of totals, unless it is a level or someone's name."""
+    for name, column in zip(sheet.header, sheet.columns, strict=True):
+        counts = Counter(cell for cell in column if isinstance(cell, str))
+        for cell, count in counts.items():
+            is_total = _TOTAL.fullmatch(cell)
+            if not (is_total or _SUBTOTAL.fullmatch(cell)) or fold(cell) in levels:
+                continue
+            if count > 1 and len(counts) <= len(column) / 2 + 1:  # repeated, as levels are
+                continue
+            row = column.index(cell)
+            is_only_word = sum(map(_is_words, _filled(rows[row]))) == 1
+            if is_only_word or (is_total and row == len(rows) - 1):
+                raise DataError(
+                    f"{sheet.place(row, name)}: {cell!r} looks like a row of totals, "
+                    "not an applicant. Delete every such row."
+                )

@@ -6,9 +6,11 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from resp.actions import ActionSet
+from resp.actions.lookalikes import why_not_levels
 from resp.errors import DataError, did_you_mean
 from resp.files import limits
 from resp.files.binary import read_parquet, read_workbook
@@ -19,6 +21,8 @@ from resp.files.sheet import Sheet
 from resp.files.words import fold, fold_name, quoted
 
 log = logging.getLogger("resp")
+
+ROWS_IN_A_FOOT = 3  # how far from the end a row of totals is looked for
 
 
 def read_table(
@@ -90,6 +94,7 @@ def read_table(
         }
     )
     _report_gaps(table, frame[list(expected)].isna())
+    _report_summaries(table, frame[list(expected)] if expected else frame)
     n_rows = len(table.columns[0])
     index = columns[id_column].as_ids() if id_column else pd.RangeIndex(1, n_rows + 1)
     return frame.reindex(range(n_rows)).set_axis(index)
@@ -104,6 +109,22 @@ def _report_gaps(table: Sheet, missing: pd.DataFrame) -> None:
             log.warning(f"{table.source} has no value at all in {quoted(empty)}.")
 
 
+def _report_summaries(table: Sheet, frame: pd.DataFrame) -> None:
+    """A row of totals or averages may have any label, or none. Its arithmetic gives it away."""
+    numbers = frame.select_dtypes("number").astype(float)
+    for row in range(max(3, len(numbers) - ROWS_IN_A_FOOT), len(numbers)):
+        above, last = numbers.iloc[:row], numbers.iloc[row]
+        telling = last.notna() & (above.nunique() > 1) & (above.abs().max() > 1)
+        for word, summary in (("sum", above.sum()), ("mean", above.mean())):
+            matches = np.isclose(last, summary, rtol=1e-9, atol=0.005) & telling
+            if matches.sum() >= 2 or 1 == matches.sum() == telling.sum():
+                log.warning(
+                    f"{table.place(row)} holds the {word} of the rows above it. "
+                    "Delete it, unless it is an applicant."
+                )
+                return
+
+
 def _read_sheet(
     path: Path, names: list[str], words: list[str], encoding: str | None, sheet: str | None
 ) -> Sheet:
@@ -116,7 +137,7 @@ def _read_sheet(
     if ending in (".csv", ".tsv", ".tab", ".txt"):
         table = read_delimited(path, names, words, encoding)
     elif ending in (".xlsx", ".xlsm"):
-        table = read_workbook(path, names, sheet)
+        table = read_workbook(path, names, words, sheet)
     elif ending in (".parquet", ".pq"):
         table = read_parquet(path)
     else:
@@ -174,6 +195,9 @@ def _read_expected(
             f"{column.place(rare[0])} may or may not mean {common!r}. "
             "List the column in the action set, with its values."
         )
+    # The model may parse such text itself, so this is no error.
+    if doubt := why_not_levels(column.name, column.texts):
+        log.warning(f"{column.sheet.source}: the column {column.name!r} stays text, but {doubt}")
     return column.as_text({})
 
 
