@@ -3,6 +3,8 @@ import json
 import shlex
 import subprocess
 import sys
+import warnings
+import zipfile
 
 import joblib
 import numpy as np
@@ -176,8 +178,26 @@ def test_demo_prints_a_command_that_repeats_it_and_keeps_edits(run, tmp_path):
     assert (folder / "actions.toml").read_text() == "# mine"
 
 
-def test_reproduce_passes_its_choices_on(run, tmp_path):
-    run("reproduce --dataset german --model LR --fold 2 --out paper")
+@pytest.mark.filterwarnings("always")
+def test_warnings_are_plain_lines(run, tmp_path, capsys):
+    X.assign(rate=["35%", "7.5%"] * 30).to_excel("styled.xlsx", index=False)
+    # openpyxl warns of a workbook without styles, as some programs write them.
+    with zipfile.ZipFile("styled.xlsx") as old, zipfile.ZipFile("loans.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, "<styleSheet/>" if name == "xl/styles.xml" else old.read(name))
+    before = warnings.showwarning, list(warnings.filters)
+    assert main(["init", "loans.xlsx", "--out", "-"]) == 0
+    draft, messages = capsys.readouterr()
+    assert messages.startswith("Warning: The column 'rate' is drafted as levels")
+    assert messages.count("\n") == 1 and ".py" not in messages
+    assert "# '35%' is a percentage" in draft
+    assert (warnings.showwarning, warnings.filters) == before
+
+
+def test_reproduce_passes_its_choices_on(run, tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("TQDM_DISABLE", "1")
+    assert main(shlex.split("reproduce --dataset german --model LR --fold 2 --out paper")) == 0
+    assert "trial" not in capsys.readouterr().err
     metrics = pd.read_csv(tmp_path / "paper" / "metrics.csv")
     assert metrics[["dataset", "model", "fold"]].drop_duplicates().to_numpy().tolist() == [
         ["german", "LR", 2]

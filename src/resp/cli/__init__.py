@@ -5,6 +5,8 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 from resp.cli.arguments import parser
 from resp.errors import RespError
@@ -21,10 +23,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     handler.addFilter(lambda record: record.name == "resp" or record.levelno > logging.INFO)
     log.addHandler(handler)
     log.setLevel(logging.INFO)
+    show_warning, warnings.showwarning = warnings.showwarning, _show_plainly
     try:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: log.warning(f"Warning: {message}")
-            args.run(args)
+        args.run(args)
     except KeyboardInterrupt:
         log.error("Interrupted.")
         return 130
@@ -39,6 +40,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         log.error(f"resp: error: {error if is_plain else cause}")
         return 1
     finally:
+        warnings.showwarning = show_warning
         log.removeHandler(handler)
         log.setLevel(level)
     return 0
+
+
+def _show_plainly(
+    message: Warning | str, category: type[Warning], filename: str, *_: Any, **__: Any
+) -> None:
+    """A file and a line of source mean nothing to someone who typed a command."""
+    if "openpyxl" not in Path(filename).parts:  # it warns of styles, which are never read
+        log.warning(f"Warning: {message}")

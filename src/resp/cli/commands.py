@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import sys
 from argparse import Namespace
 from typing import Any
@@ -78,7 +79,8 @@ def init(args: Namespace) -> None:
 def reproduce(args: Namespace) -> None:
     from resp import paper  # needs the "paper" extra, which the other commands do not
 
-    paper.reproduce(args.out, args.dataset, args.model, args.fold)
+    progress = not os.environ.get("TQDM_DISABLE")  # as tqdm reads it: any text turns bars off
+    paper.reproduce(args.out, args.dataset, args.model, args.fold, progress=progress)
     log.info(f"Wrote {args.out / 'metrics.csv'}.")
 
 
