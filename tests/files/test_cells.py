@@ -155,6 +155,12 @@ def test_totals_under_another_label_or_none_are_pointed_out(path, caplog, last, 
     assert f"row 4 (line 5) holds the {word} of the rows above it" in caplog.text
 
 
+def test_one_average_value_is_an_applicant(path, caplog):
+    for last, is_reported in ((40, False), (120, True)):
+        read(save(path, list(enumerate([30, 40, 50, last])), header=["id", "age"]), None)
+        assert ("of the rows above it" in caplog.text) == is_reported
+
+
 def test_total_may_be_a_level_or_a_name(path, caplog):
     save(path, [[1, "total"], [2, "partial"], [3, "partial"]], header=["id", "loss"])
     assert (

@@ -117,7 +117,9 @@ def _report_summaries(table: Sheet, frame: pd.DataFrame) -> None:
         telling = last.notna() & (above.nunique() > 1) & (above.abs().max() > 1)
         for word, summary in (("sum", above.sum()), ("mean", above.mean())):
             matches = np.isclose(last, summary, rtol=1e-9, atol=0.005) & telling
-            if matches.sum() >= 2 or 1 == matches.sum() == telling.sum():
+            # One column's mean is an ordinary value, which an applicant may well have.
+            is_lone_sum = word == "sum" and matches.sum() == telling.sum() == 1
+            if matches.sum() >= 2 or is_lone_sum:
                 log.warning(
                     f"{table.place(row)} holds the {word} of the rows above it. "
                     "Delete it, unless it is an applicant."
