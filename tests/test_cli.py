@@ -5,6 +5,7 @@ import subprocess
 import sys
 import warnings
 import zipfile
+from unittest import mock
 
 import joblib
 import numpy as np
@@ -192,6 +193,14 @@ def test_warnings_are_plain_lines(run, tmp_path, capsys):
     assert messages.count("\n") == 1 and ".py" not in messages
     assert "# '35%' is a percentage" in draft
     assert (warnings.showwarning, warnings.filters) == before
+
+
+@pytest.mark.parametrize(("setting", "progress"), [("1", False), ("", None)])
+def test_tqdm_disable_turns_off_the_bar_of_explain(run, monkeypatch, setting, progress):
+    monkeypatch.setenv("TQDM_DISABLE", setting)
+    monkeypatch.setattr(resp, "explain", explain := mock.Mock(wraps=resp.explain))
+    run(JOB)
+    assert explain.call_args.kwargs["progress"] is progress
 
 
 def test_reproduce_passes_its_choices_on(run, tmp_path, monkeypatch, capsys):

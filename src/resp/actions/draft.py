@@ -108,7 +108,7 @@ def _draft(X: pd.DataFrame) -> tuple[dict[str, Any], dict[str, str], list[dict[s
         if is_repeat or not isinstance(name, str):
             raise DataError(f"Give the column {name!r} a name that is text, and its own.")
     drafts = {}
-    for name in X.columns:
+    for name in X.columns:  # before Python 3.12, a comprehension would shift the stack level
         drafts[name] = _feature(name, X[name].dropna())
     left_out = {name: draft for name, draft in drafts.items() if isinstance(draft, str)}
     features = {name: draft for name, draft in drafts.items() if isinstance(draft, dict)}

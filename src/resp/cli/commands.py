@@ -39,7 +39,14 @@ def explain(args: Namespace) -> None:
         log.warning(f"Nothing in {args.actions.name} is mutable, so every denial will be fixed.")
 
     result = resp.explain(
-        model, X, actions, target=target, threshold=args.threshold, seed=args.seed, n_jobs=args.jobs
+        model,
+        X,
+        actions,
+        target=target,
+        threshold=args.threshold,
+        seed=args.seed,
+        n_jobs=args.jobs,
+        progress=None if _bars_are_on() else False,
     )
     table, record = reports.results_table(result, args.reasons), reports.run_record(result)
     files = {}
@@ -79,9 +86,12 @@ def init(args: Namespace) -> None:
 def reproduce(args: Namespace) -> None:
     from resp import paper  # needs the "paper" extra, which the other commands do not
 
-    progress = not os.environ.get("TQDM_DISABLE")  # as tqdm reads it: any text turns bars off
-    paper.reproduce(args.out, args.dataset, args.model, args.fold, progress=progress)
+    paper.reproduce(args.out, args.dataset, args.model, args.fold, progress=_bars_are_on())
     log.info(f"Wrote {args.out / 'metrics.csv'}.")
+
+
+def _bars_are_on() -> bool:
+    return not os.environ.get("TQDM_DISABLE")  # as tqdm reads it: any text turns them off
 
 
 def _read(args: Namespace, actions: ActionSet | None, model: Any) -> pd.DataFrame:
