@@ -122,3 +122,61 @@ def explain(spec, row, approves, side_effects="forced"):
         decisions = [approved[i] for i in single_actions(spec, row, points, name, side_effects)]
         scores[name] = sum(decisions) / len(decisions) if decisions else 0
     return "single" if any(scores.values()) else "joint" if any(approved) else "fixed", scores
+
+
+def own_steps(spec, row, points):
+    """For a table of points with real values: each feature's change, less what links push in."""
+    features = spec["features"]
+    live = [n for n in features if not is_frozen(features[n], row[n])]
+    change = pd.DataFrame(0.0, points.index, list(features))
+    for name in live:
+        position = {value: at for at, value in enumerate(features[name].get("values", ()))}
+        new = points[name].astype(object).map(position) if position else points[name]
+        change[name] = new.astype(float) - number(features[name], row[name])
+    own = change.copy()
+    for link in spec["constraints"]:
+        if link["kind"] == "link" and link["target"] in live:
+            own[link["target"]] -= link["per_unit"] * change[link["source"]]
+    return own
+
+
+def are_reachable(spec, row, points, slack):
+    """`reachable` for a table of points with real values, under links, sums and conditions."""
+    features, own = spec["features"], own_steps(spec, row, points)
+    good = pd.Series(True, points.index)
+
+    def within(limits, values, slack=slack):
+        low, high = limits.get("min", -math.inf), limits.get("max", math.inf)
+        return values.astype(float).between(low - slack, high + slack)
+
+    def stays(name):
+        if is_frozen(features[name], row[name]) or "values" in features[name]:
+            return points[name].isna() if pd.isna(row[name]) else points[name] == row[name]
+        return (points[name] - row[name]).abs() <= slack
+
+    for name, feature in features.items():
+        if is_frozen(feature, row[name]):
+            good &= stays(name)
+            continue
+        way = feature.get("direction", "both") if feature.get("mutable", True) else "none"
+        steps = {
+            "min": -feature.get("max_decrease", math.inf) if way in ("both", "down") else 0,
+            "max": feature.get("max_increase", math.inf) if way in ("both", "up") else 0,
+        }
+        good &= within(steps, own[name])
+        if unit := feature.get("step", feature["type"] != "real"):
+            good &= (own[name] - (own[name] / unit).round() * unit).abs() <= slack
+        if "values" not in feature:
+            lands = within(feature, points[name]) & ~points[name].isin(feature.get("special", ()))
+            good &= lands | stays(name)
+    for rule in spec["constraints"]:
+        if any(is_frozen(features[n], row[n]) for n in members(rule)):
+            continue
+        if rule["kind"] == "linear":
+            good &= within(rule, sum(w * points[n].astype(float) for n, w in rule["terms"].items()))
+        elif rule["kind"] == "if_then":
+            cause, effect = members(rule)
+            then = rule["then"]
+            follows = stays(effect) if then.get("unchanged") else within(then, points[effect])
+            good &= ~within(rule["if"], points[cause], slack=0) | follows
+    return good.to_numpy()

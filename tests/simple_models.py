@@ -32,3 +32,8 @@ def one(**values):
 
 def statuses(*arguments, **keywords):
     return resp.explain(*arguments, progress=False, **keywords).status.tolist()
+
+
+def lender(X):
+    """The pickled results of format 1 name this function, so it stays as it is."""
+    return (X["savings"] >= 7) & (X["age"] >= 18) & (X["income"] > 2500)

@@ -12,15 +12,15 @@ import pytest
 
 import resp
 import resp.paper
-from resp.teaching import lender
+from resp.teaching import explorer, lender, style, toy
 
 PROJECT = Path(__file__).parent.parent
 LAYERS = [
-    {"errors", "arrays", "precision", "progress"},
+    {"errors", "arrays", "precision", "progress", "frames"},
     {"actions"},
     {"models"},
     {"search"},
-    {"advice", "chart"},
+    {"advice", "chart", "stored", "format_1"},
     {"result"},
     {"explain"},
     {"reports", "files", "datasets"},
@@ -57,7 +57,7 @@ def arguments(name, function):
 
 
 def public_names():
-    roots = {"resp": resp, "resp.paper": resp.paper, "resp.teaching.lender.fit": lender.fit}
+    roots = {module.__name__: module for module in (resp, resp.paper, explorer, lender, style, toy)}
     return {line for name, root in roots.items() for line in describe(name, root)}
 
 

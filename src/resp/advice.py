@@ -16,7 +16,7 @@ from resp.errors import RespError
 from resp.precision import tidy
 from resp.search.cheapest import find_cheapest
 from resp.search.costs import DEFAULT_COSTS, Costs
-from resp.search.problem import Problem
+from resp.search.problem import Changes, Problem
 from resp.search.run import Findings
 from resp.search.scores import Basis
 from resp.search.smallest import smallest_actions
@@ -84,6 +84,15 @@ def cheapest_changes(
         lines.append((changes, also, len(changes), choices.cost(without_fee, point), optimal))
     cheapest = pd.DataFrame([lines[at] for at in index], columns=CHEAPEST_COLUMNS)
     return cheapest.astype({"n_features": int, "cost": float, "optimal": bool})
+
+
+def still_hold(problem: Problem, findings: Findings) -> bool:
+    """Whether the model still denies the rows with recourse, and approves their counterfactuals."""
+    places = np.flatnonzero(np.isin(findings.status, ("single", "joint")))
+    rows, columns = problem.denied[places], np.arange(len(problem.table.names))
+    points = problem.table.values[rows], findings.tally.counterfactual[places]
+    before, after = problem.approves([Changes(rows, columns, new) for new in points])
+    return bool(after.all() and not before.any())
 
 
 def _moved(table: Table, row: int, columns: Array, new: Array) -> dict[str, Any]:

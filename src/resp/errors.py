@@ -2,6 +2,8 @@
 
 import difflib
 import importlib
+import inspect
+import warnings
 from collections.abc import Iterable
 from types import ModuleType
 
@@ -35,6 +37,14 @@ def did_you_mean(name: object, choices: Iterable[object]) -> str:
     by_lower_case = {str(choice).lower(): choice for choice in choices}
     nearest = difflib.get_close_matches(str(name).lower(), by_lower_case, n=1)
     return f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
+
+
+def warn(message: str) -> None:
+    """Warn from the line of the user's code that called into the package."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("resp."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
 
 
 def require(module: str, extra: str) -> ModuleType:

@@ -1,7 +1,7 @@
 """``explain``: from a model, some applicants and an action set to scores and verdicts."""
 
 import numbers
-import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,13 +10,17 @@ import pandas as pd
 from resp.actions import ActionSet
 from resp.actions.forced import SideEffects, check_side_effects
 from resp.actions.listing import Method, check_method
-from resp.errors import ActionSetError, RespError
-from resp.models.classifier import Classifier
+from resp.arrays import Array
+from resp.errors import ActionSetError, ModelError, RespError, did_you_mean, warn
+from resp.frames import as_frame
+from resp.models.classifier import DEFAULT_TARGET, Classifier
+from resp.models.refusals import accepted_row, cause_of, refused_rows
 from resp.result import Result
 from resp.search.budget import Budget
 from resp.search.decisions import decide, distinct_rows
 from resp.search.problem import Problem
 from resp.search.run import run
+from resp.stored import Stored
 
 
 def explain(
@@ -24,7 +28,7 @@ def explain(
     X: pd.DataFrame,
     actions: ActionSet,
     *,
-    target: Any = 1,
+    target: Any = DEFAULT_TARGET,
     threshold: float | None = None,
     side_effects: SideEffects = "forced",
     verify: bool = True,
@@ -42,11 +46,13 @@ def explain(
         A fitted scikit-learn style classifier, or a function of a DataFrame that returns labels.
     X : DataFrame
         The applicants. Columns are matched by name. A model that knows its columns gets just
-        those, so ``X`` may hold others, such as an id.
+        those, so ``X`` may hold others, such as an id. A polars or Arrow table is converted,
+        and the model gets pandas frames.
     actions : ActionSet
         What a person can change.
     target : label
-        The label that means approval.
+        The label that means approval. Leaving it at 1 gets a warning, unless the model's labels
+        are 0 and 1, or -1 and 1.
     threshold : float, optional
         Approve where the probability of ``target`` is at least this. A function must then
         return that probability.
@@ -64,7 +70,8 @@ def explain(
     budget : Budget, optional
         Limits on the work for each row.
     progress : bool, optional
-        Show a progress bar. By default one appears after two seconds.
+        Show a progress bar. By default one appears after two seconds. The environment
+        variable ``TQDM_DISABLE`` turns it off.
 
     Returns
     -------
@@ -83,27 +90,43 @@ def explain(
     0    0     1  income  0.428571
     """
     _check_settings(actions, side_effects, method, seed, n_jobs, budget)
-    X = X.copy() if isinstance(X, pd.DataFrame) else X  # the result must outlive later edits
+    X = as_frame(X).copy()  # the result must outlive later edits
     table = actions._read(X)
-    classifier = Classifier(model, X, target, threshold)
-    if classifier.takes_arrays and [n for n in X.columns if n in actions.features] != list(
-        actions.features
-    ):
-        warnings.warn(
-            "The model was fitted without column names, so it gets the columns in X's order, "
-            "which is not the action set's. Check the order, or fit the model on a DataFrame.",
-            stacklevel=2,
-        )
-    no_rows = np.zeros(0, dtype=int)
-    problem = Problem(table, classifier, no_rows, side_effects, method, seed, budget or Budget())
+    classifier = Classifier(model, X, target, threshold, actions._levels())
+    _doubt_columns(classifier, X, actions)
+    no_rows, settings = np.zeros(0, dtype=int), (side_effects, method, seed, budget or Budget())
+    undecided = Problem(table, classifier, no_rows, *settings)
 
-    examples, kind = distinct_rows(problem)
-    approved, invalid = decide(problem, examples)
-    problem.denied = examples[~approved & ~np.isin(examples, list(invalid))]
-    findings = run(problem, verify, n_jobs, progress)
-    if not approved.any() and (findings.status == "fixed").all():
-        _doubt_target(problem)
-    return Result(X, actions, problem, findings, invalid, examples[kind])
+    examples, kind = distinct_rows(undecided)
+    approved, invalid = decide(undecided, examples)
+    denied = examples[~approved & ~np.isin(examples, list(invalid))]
+    problem = Problem(table, classifier, denied, *settings)
+    try:
+        findings = run(problem, denied, verify, n_jobs, progress)
+    except ModelError as error:
+        invalid |= _reach_refused_points(problem, verify, error)
+        problem = replace(problem, denied=denied[~np.isin(denied, list(invalid))])
+        findings = run(problem, problem.denied, verify, n_jobs, progress)
+    with_recourse = np.isin(findings.status, ("single", "joint"))
+    _doubt_target(classifier, was_given=bool(approved.any() or with_recourse.any()))
+    return Result(Stored.of(X, actions, problem, findings, invalid, examples[kind]), problem)
+
+
+def _reach_refused_points(problem: Problem, verify: bool, error: ModelError) -> dict[int, str]:
+    """The cause for each row that can reach a point on which the model raises an error."""
+    remedy = "Narrow the action set to values that the model accepts."
+
+    def attempt(rows: Array) -> None:
+        run(problem, rows, verify, n_jobs=1, progress=False)
+
+    if accepted_row(attempt, problem.denied) is None:
+        raise ModelError(
+            f"{error} That was at a point that the action set allows. {remedy}"
+        ) from error.__cause__
+    return {
+        row: f"The model cannot decide a point that this row can reach: {cause_of(found)} {remedy}"
+        for row, found in refused_rows(attempt, problem.denied).items()
+    }
 
 
 def _check_settings(
@@ -135,14 +158,33 @@ def _check_settings(
                 )
 
 
-def _doubt_target(problem: Problem) -> None:
-    """A function has no list of classes, so a misspelt target looks like a wall of denials."""
-    classifier = problem.classifier
-    if classifier.threshold is None and not hasattr(classifier.model, "classes_"):
-        seen = pd.unique(classifier.labels(problem.frame(problem.denied[: problem.batch_size])))
-        if len(seen) > 1:
-            warnings.warn(
-                f"Every row is fixed: the model gave the labels {seen.tolist()}, but never "
-                f"target={classifier.target!r}. Check that this is the label for approval.",
-                stacklevel=3,
+def _doubt_columns(classifier: Classifier, X: pd.DataFrame, actions: ActionSet) -> None:
+    listed = [name for name in X.columns if name in actions.features]
+    if classifier.takes_arrays and listed != list(actions.features):
+        warn(
+            "The model was fitted without column names, so it gets the columns in X's order, "
+            "which is not the action set's. Check the order, or fit the model on a DataFrame."
+        )
+    reachable = {name: v for name, v in actions._levels().items() if name in actions.mutable}
+    for name, known in classifier.levels.items():
+        held = X[name].dropna().unique().tolist() if name in X.columns else []
+        met = set(known)
+        if new := list(dict.fromkeys(v for v in [*held, *reachable.get(name, ())] if v not in met)):
+            warn(
+                f"The model never saw {name} = {', '.join(map(repr, new[:5]))} in training, so "
+                f"its decisions there mean little.{did_you_mean(new[0], known)} Check the "
+                "spelling in X and in the action set."
             )
+
+
+def _doubt_target(classifier: Classifier, was_given: bool) -> None:
+    """A function has no list of classes, so a misspelt target looks like a wall of denials."""
+    seen = sorted(classifier.labels_seen, key=str)
+    only_denials = classifier.target in (0, 1) and len(seen) == 1 and seen[0] in (0, 1, -1)
+    if seen and not was_given and not only_denials:
+        warn(
+            f"The model gave the labels {seen}, but never target={classifier.target!r}. "
+            "Check that this is the label for approval."
+        )
+    else:
+        classifier.doubt_guess(seen)

@@ -1,21 +1,27 @@
 """What ``explain`` returns."""
 
+import html
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from resp import advice
 from resp.actions import ActionSet
+from resp.actions.forced import SideEffects
 from resp.arrays import Array
 from resp.chart import bar_chart
-from resp.errors import DataError, RespError, did_you_mean
+from resp.errors import DataError, ModelError, RespError, did_you_mean
+from resp.format_1 import from_format_1
+from resp.models import LinearModel
+from resp.models.snapshot import Snapshot
 from resp.search.budget import clopper_pearson
 from resp.search.problem import Problem
-from resp.search.run import Findings
 from resp.search.scores import Basis
+from resp.stored import Stored
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -45,37 +51,39 @@ class Result:
         For each row, in words: the proof, the cause, or what was tried.
     """
 
-    def __init__(
-        self,
-        X: pd.DataFrame,
-        actions: ActionSet,
-        problem: Problem,
-        findings: Findings,
-        invalid: dict[int, str],
-        examples: Array,
-    ) -> None:
-        self.X, self.actions, self.classifier = X, actions, problem.classifier
+    X: pd.DataFrame
+    actions: ActionSet
+    model: Any
+    target: Any
+    threshold: float | None
+    side_effects: SideEffects
+    seed: int
+    status: pd.Series
+    evidence: pd.Series
+
+    def __init__(self, stored: Stored, problem: Problem | None = None) -> None:
+        self._stored, self.classifier = stored, stored.classifier
+        self.X, self.actions = stored.X, stored.actions
         self.model, self.target = self.classifier.model, self.classifier.target
         self.threshold = self.classifier.threshold
-        self.side_effects, self.seed = problem.side_effects, problem.seed
-        # Each row of X is stood for by an example in the problem's table, and a place in findings.
-        self._problem, self._findings, self._invalid, self._examples = (
-            problem,
-            findings,
-            invalid,
-            examples,
-        )
-        self._place = pd.Index(problem.denied).get_indexer(examples)
+        self.side_effects, self.seed = stored.side_effects, stored.seed
+        self._findings, self._place = stored.findings, stored.place
         self._scored = np.flatnonzero(self._place >= 0)
+        self._snapshot, self._was_refitted = Snapshot(self.model), False
+        if problem is not None:
+            self._problem = problem
 
-        status, evidence = np.full(len(X), "approved", object), np.full(len(X), "", object)
-        status[self._scored] = findings.status[self._place[self._scored]]
-        evidence[self._scored] = findings.evidence[self._place[self._scored]]
-        for position in np.flatnonzero(np.isin(examples, list(invalid))):
-            status[position], evidence[position] = "invalid", invalid[examples[position]]
+        status = np.where(stored.causes == "", "approved", "invalid").astype(object)
+        evidence = stored.causes.copy()
+        status[self._scored] = self._findings.status[self._place[self._scored]]
+        evidence[self._scored] = self._findings.evidence[self._place[self._scored]]
         self._status = status
-        self.status = pd.Series(status.copy(), X.index, name="status", dtype=str)
-        self.evidence = pd.Series(evidence, X.index, name="evidence", dtype=str)
+        self.status = pd.Series(status.copy(), self.X.index, name="status", dtype=str)
+        self.evidence = pd.Series(evidence, self.X.index, name="evidence", dtype=str)
+
+    @cached_property
+    def _problem(self) -> Problem:
+        return self._stored.problem()
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -105,7 +113,7 @@ class Result:
         low = np.where(basis == Basis.EXACT, score, 0)
         high = np.where(basis == Basis.PARTIAL, 1, score)
         sampled = basis == Basis.SAMPLED
-        confidence = self._problem.budget.confidence
+        confidence = self._stored.budget.confidence
         low[sampled], high[sampled] = clopper_pearson(
             approved[sampled], actions[sampled], confidence
         )
@@ -127,7 +135,7 @@ class Result:
         """For each single or joint row, a reachable point that the model has approved."""
         positions, table = self._with_recourse(), self._problem.table
         points = self._findings.tally.counterfactual[self._place[positions]]
-        moved = table.frame(self._examples[positions], points, sorted(table.movable))
+        moved = table.frame(positions, points, sorted(table.movable))
         frame = self.X.iloc[positions].copy()
         for name, column in moved.items():
             frame[name] = column.set_axis(frame.index)
@@ -149,6 +157,7 @@ class Result:
         whatever else moves to its new value. ``denied_again`` is True when a larger change is
         denied. A continuous value is rounded for display first, and confirmed after.
         """
+        self._check_model()
         reasons = self._reasons(k, groups)
         places = self._place[reasons["position"]]
         changes = advice.smallest_changes(self._problem, self._findings, places, reasons["member"])
@@ -166,6 +175,7 @@ class Result:
         to within 1% of the cost, and 0.01% of what all steps together could cost, before
         continuous values are rounded for display as in :meth:`advice`.
         """
+        self._check_model()
         positions = self._with_recourse()
         table = advice.cheapest_changes(
             self._problem, self._findings, self._place[positions], costs
@@ -181,13 +191,13 @@ class Result:
         return pd.DataFrame(table, index=pd.Index(list(STATUSES), name="status"))
 
     def take(self, positions: Sequence[int] | Array) -> "Result":
-        """The result for some rows, chosen by position or by a mask."""
+        """The result for some rows, chosen by position or by a mask. It holds no others."""
         chosen = np.arange(len(self.X))[np.asarray(positions) if len(positions) else []]
-        return self._for(self.X.iloc[chosen], self._examples[chosen])
+        return self._for(self._stored.take(chosen))
 
     def reset_index(self) -> "Result":
         """The same result with rows labelled by position, for an index with repeated labels."""
-        return self._for(self.X.reset_index(drop=True), self._examples)
+        return self._for(replace(self._stored, X=self.X.reset_index(drop=True)), self._problem)
 
     def plot(self, row: Hashable, ax: "Axes | None" = None) -> "Axes":
         """A bar chart of the scores of the row with this label, for the features that can move."""
@@ -205,7 +215,7 @@ class Result:
     def _reasons(self, k: int, groups: Groups | None) -> pd.DataFrame:
         if not isinstance(k, int | np.integer) or k < 1:
             raise RespError(f"k={k!r} must be a whole number of reasons, 1 or more.")
-        names = np.array(self._problem.table.names, dtype=object)
+        names = np.array(sorted(self.actions.features), dtype=object)
         shown = self._group_names(groups or {})
         at, j = np.nonzero((scores := self._findings.scores[self._place[self._scored]]) > 0)
         found = pd.DataFrame(
@@ -235,8 +245,32 @@ class Result:
             raise DataError(f"The group {clash[0]!r} has the name of another column. Rename it.")
         return shown
 
-    def _for(self, X: pd.DataFrame, examples: Array) -> "Result":
-        return Result(X, self.actions, self._problem, self._findings, self._invalid, examples)
+    def _for(self, stored: Stored, problem: Problem | None = None) -> "Result":
+        result = Result(stored, problem)
+        result._was_refitted = self._is_refitted()
+        return result
+
+    def _is_refitted(self) -> bool:
+        return self._was_refitted or self._snapshot.is_outdated()
+
+    def _check_model(self) -> None:
+        """Refuse to mix these scores with the answers of another model."""
+        changed = self._is_refitted()
+        if not changed and not self._snapshot.sees_everything:
+            changed = not advice.still_hold(self._problem, self._findings)
+        if changed:
+            raise ModelError(
+                "The model has been fitted again, or decides otherwise, since this result was "
+                "made. Call resp.explain again."
+            )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"stored": self._stored.to_dict(), "was_refitted": self._is_refitted()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        stored = Stored.from_dict(state["stored"]) if "stored" in state else from_format_1(state)
+        Result.__init__(self, stored)
+        self._was_refitted = state.get("was_refitted", False)
 
     def _with_recourse(self) -> Array:
         return np.flatnonzero(np.isin(self._status, ["single", "joint"]))
@@ -247,7 +281,7 @@ class Result:
     def _by_column(self, by_feature: Array) -> Array:
         """A matrix over distinct rows and features, spread over the scored rows and X's columns."""
         spread = np.zeros((len(self._scored), self.X.shape[1]), dtype=by_feature.dtype)
-        columns = self.X.columns.get_indexer(self._problem.table.names)
+        columns = self.X.columns.get_indexer(sorted(self.actions.features))
         spread[:, columns] = by_feature[self._place[self._scored]]
         return spread
 
@@ -258,14 +292,27 @@ class Result:
         table = table.assign(**{"share of denied": shares}).rename_axis(None)
         return f"{denied:,} of {len(self.X):,} rows are denied.", table[table["rows"] > 0]
 
+    def _model_in_words(self) -> str:
+        if self._is_refitted():
+            return "The model has been fitted again since."
+        if not len(self._scored):
+            return "No row needed a search, so the model was not read."
+        if isinstance(reading := self._problem.reading, str):
+            return f"The model is a black box: {reading}."
+        if isinstance(reading, LinearModel):
+            return "The model was read as a weighted sum."
+        count = len(reading.roots)
+        return f"The model was read as {f'a sum of {count:,} trees' if count > 1 else 'one tree'}."
+
     def __repr__(self) -> str:
         headline, table = self._headline()
         lines = [
             f"{status:<12}{rows:>9,}{share:>8}  {meaning}"
             for status, rows, share, meaning in table.itertuples()
         ]
-        return "\n".join([headline, *lines])
+        return "\n".join([headline, *lines, self._model_in_words()])
 
     def _repr_html_(self) -> str:
         headline, table = self._headline()
-        return f"<div><p>{headline}</p>{table.to_html(border=0)}</div>"
+        model = html.escape(self._model_in_words())
+        return f"<div><p>{headline}</p>{table.to_html(border=0)}<p>{model}</p></div>"

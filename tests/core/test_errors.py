@@ -91,6 +91,7 @@ def test_bad_constraint(constraints, message):
         (b"format = 2\n[features]", "format = 2 is unknown"),
         (b"format = 1\n[feature]", "Did you mean 'features'"),
         (b"format = ", "not valid TOML"),
+        (b"format = 1\nmax = 10,000\n[features]", r"line 2.*\n    max = 10,000\n {12}\^"),
         (b"format = 1\n# caf\xe9", "line 2 is not UTF-8"),
         (b"[features]\n[constraints]\nkind = 'link'", r"\[\[constraints\]\]"),
     ],
@@ -99,6 +100,23 @@ def test_bad_file(tmp_path, content, message):
     (path := tmp_path / "actions.toml").write_bytes(content)
     with pytest.raises(resp.ActionSetError, match=f"actions.toml: .*{message}"):
         resp.ActionSet.from_toml(path)
+
+
+@pytest.mark.parametrize(
+    ("feature", "message"),
+    [
+        ('type = "integer", min = 0, max = 10.000', "max = 10.000 is read as 10.*10_000"),
+        ('type = "integer", min = 0, max = 2.500', "max = 2.5 is a fraction"),
+        ('type = "real", min = 0, max = 1, step = 5', "step = 5 is more than the 1"),
+        ('type = "real", direction = "up", max_increase = 2, step = 5', "more than the 2"),
+        ('type = "category", values = ["a, b, c"]', r"values = \['a', 'b', 'c'\]"),
+    ],
+)
+def test_a_likely_slip_gets_a_warning(tmp_path, feature, message):
+    (path := tmp_path / "actions.toml").write_text(f"[features]\na = {{ {feature} }}")
+    with pytest.warns(UserWarning, match=f"Feature 'a': .*{message}") as caught:
+        resp.ActionSet.from_toml(path)
+    assert [warning.filename for warning in caught] == [__file__]
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import itertools
 import zlib
 
+import brute_force
 import numpy as np
 import pandas as pd
 from models import zoo
@@ -36,8 +37,9 @@ class Case:
         self.noise = self.linear * (1e-6 if X["income"].dtype == np.float32 else 1e-13)
         self.budget = resp.Budget(points=1, steps=2 if kind == "as_wide" else 1000)
         self.actions = self._actions(X)
+        self.spec = self.actions.to_dict()
 
-        valid = X.drop(self.actions.check(X)["row"])
+        valid = X[[self._is_valid(X.loc[[label]]) for label in X.index]]
         self.X = valid.iloc[np.argsort(self.approves(valid), kind="stable")[: self.ROWS]]
         structure = read_model(self.model, X[:20], self.target, None)
         self.splits = {name: _splits(structure, X, name) for name in self.wide}
@@ -55,6 +57,28 @@ class Case:
 
     def approves(self, points):
         return zoo.approves(self.model, points, self.target, self.threshold)
+
+    def is_reachable(self, row, points):
+        slack = 2e-5 if row["income"].dtype == np.float32 else 1e-12 * max(100, self.unit / 100)
+        return brute_force.are_reachable(self.spec, _as_decimals(row), points, slack)
+
+    def _is_valid(self, row):
+        features, values = self.spec["features"], _as_decimals(row)
+        rules = self.spec["constraints"]
+        return all(brute_force.holds(rule, features, values, values) for rule in rules)
+
+    def single_actions(self, label, name):
+        """The actions that the score of a feature counts, where every point is listed."""
+        points, start = self.points[label], _as_decimals(self.X.loc[[label]])
+        own = brute_force.own_steps(self.spec, start, points).round(4)
+        changed = (points[name] != self.X.loc[label, name]).tolist()
+        pairs = [
+            ({name: start[name] if not moved else None}, {n: s for n, s in steps.items() if s})
+            for moved, steps in zip(changed, own.to_dict("records"), strict=True)
+        ]
+        return points.iloc[
+            list(brute_force.single_actions(self.spec, start, pairs, name, "forced"))
+        ]
 
     def explain(self, X, threshold):
         settings = {"target": self.target, "threshold": threshold, "budget": self.budget}
@@ -132,12 +156,10 @@ class Case:
         if self.kind == "real" and not self.actions.features["age"].mutable:
             pushed = -self._own_steps(row, points.assign(age=row["age"].item()))["age"]
             points = points.assign(age=row["age"].item() + pushed).drop_duplicates()
-        return points[self.actions.is_reachable(row, points)]
+        return points[self.is_reachable(row, points)]
 
     def _values(self, row, name):
-        start, feature = row[name].item(), self.actions.features[name]
-        if row[name].dtype == np.float32:
-            start = float(str(np.float32(start)))
+        start, feature = _as_decimals(row)[name], self.actions.features[name]
         if pd.isna(start):
             return [start]
         if name in ("cards", "owner", "home"):
@@ -182,16 +204,10 @@ class Case:
         if feature.step:
             steps = np.rint(steps / feature.step) * feature.step
         points = row.iloc[[0] * len(steps)].assign(**{name: start + steps})
-        return points[self.actions.is_reachable(row, points) & (steps != 0) & pd.notna(start)]
+        return points[self.is_reachable(row, points) & (steps != 0) & pd.notna(start)]
 
     def _own_steps(self, row, points):
-        change = (points[zoo.NUMBERS] - row[zoo.NUMBERS].iloc[0]).fillna(0)
-        own = change.copy()
-        for link in (rule for rule in self.actions.constraints if rule.kind == "link"):
-            start = row[link.target].item()
-            if pd.notna(start) and start not in self.actions.features[link.target].special:
-                own[link.target] -= link.per_unit * change[link.source]
-        return own
+        return brute_force.own_steps(self.spec, _as_decimals(row), points)
 
     def step_sizes(self, row, points):
         """The size of the own step on each mutable feature."""
@@ -200,6 +216,14 @@ class Case:
         if "home" in self.actions.features:
             sizes["home"] = (points["home"] != row["home"].item()).astype(float)
         return sizes[list(self.actions.mutable)]
+
+
+def _as_decimals(row):
+    """The row as a dictionary, in which a float32 0.1 is 0.1."""
+    return {
+        name: float(str(column.to_numpy()[0])) if column.dtype == np.float32 else column.item()
+        for name, column in row.items()
+    }
 
 
 def _splits(structure, X, name):

@@ -65,15 +65,15 @@ def check_needles(case):
 
 
 def confirm(case, row, point):
-    assert case.actions.is_reachable(row, point).item()
+    assert case.is_reachable(row, point).item()
     assert case.approves(point).item()
 
 
 def check_score(case, row, name, score):
+    if case.wide and case.actions.constraints:
+        return  # wide features may be forced along, which the finite cases cover
     if name not in case.wide:
-        points, error = case.actions.single_actions(row, name), 1e-9
-    elif case.actions.constraints:
-        return  # other features may be forced along, which the finite cases cover
+        points, error = case.single_actions(row.index[0], name), 1e-9
     else:
         points, error = case.line(row, name), 0.01
     share = case.approves(points).mean() if len(points) else 0

@@ -5,17 +5,24 @@ import numpy as np
 import pandas as pd
 import pytest
 from lime.lime_tabular import LimeTabularExplainer
+from scipy.special import logit
+from simple_models import GOOD, PAST, THREE
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import (
+    GradientBoostingClassifier,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+)
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, PolynomialFeatures, StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
 import resp
 from resp.errors import DataError, ModelError
-from resp.reports.attributions import lime_values, shap_values, top_reasons
+from resp.reports.attributions import lime_values, shap_values, shapley, top_reasons
 from resp.reports.attributions.task import Task
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -214,3 +221,74 @@ def test_top_reasons():
     assert listed(actions=actions) == [["p", 1, "b"], ["p", 2, "z"]]
     with pytest.raises(DataError, match="k must be"):
         top_reasons(values, k=0)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        RandomForestClassifier(20, random_state=0),
+        GradientBoostingClassifier(n_estimators=20, random_state=0),
+        HistGradientBoostingClassifier(max_iter=20),
+        XGBClassifier(n_estimators=20),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_trees_on_decimal_data_are_exact(model, monkeypatch):
+    """A value can sit exactly on a threshold once that is rounded to float32."""
+    monkeypatch.delattr(shapley, "_by_permutation")
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.integers(0, 200, (300, 3)) / 10, columns=list("abc"))
+    model.fit(X, X.a + X.b * X.c / 10 + rng.normal(0, 4, 300) > 20)
+    rows = pd.DataFrame(rng.integers(0, 400, (40, 3)) / 20, columns=list("abc"))
+    values = shap_values(model, rows, X[:30])
+
+    def output(frame):
+        chance = model.predict_proba(frame)[:, 1].astype(float)
+        return chance if isinstance(model, RandomForestClassifier) else logit(chance)
+
+    assert np.allclose(values.sum(axis=1), output(rows) - output(X[:30]).mean(), atol=1e-4)
+    expected = brute_force_shapley(output, rows.iloc[0], X[:30])
+    assert values.iloc[0].to_dict() == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_tree_with_more_nodes_than_shap_can_number(monkeypatch):
+    monkeypatch.delattr(shapley, "_by_permutation")
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.integers(0, 1000, (60_000, 3)), columns=list("abc"))
+    model = DecisionTreeClassifier(random_state=0).fit(X, rng.random(len(X)) < 0.5)
+    assert model.tree_.node_count > 2**15
+    expected = brute_force_shapley(lambda X: model.predict_proba(X)[:, 1], X.iloc[0], X[:20])
+    assert shap_values(model, X[:1], X[:20]).iloc[0].to_dict() == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_resampler_is_skipped():
+    smote = pytest.importorskip("imblearn.over_sampling").SMOTE(random_state=0)
+    resampling = pytest.importorskip("imblearn.pipeline").make_pipeline
+    model = resampling(StandardScaler(), smote, DecisionTreeClassifier()).fit(PAST, GOOD)
+    values = shap_values(model, THREE, PAST[:44])
+    assert np.allclose(values.sum(axis=1), np.array([0, 0, 1]) - 12 / 44)
+
+
+def test_models_that_shap_cannot_read_for_itself():
+    dense = LogisticRegression().fit(PAST, GOOD)
+    expected = shap_values(dense, THREE, PAST)
+    assert shap_values(dense.sparsify(), THREE, PAST).equals(expected)
+    for model in (
+        XGBClassifier(n_estimators=20, booster="gblinear"),
+        GradientBoostingClassifier(n_estimators=5, init=LogisticRegression()),
+    ):
+        chance = model.fit(PAST, GOOD).predict_proba(pd.concat([THREE, PAST[:44]]))[:, 1]
+        values = shap_values(model, THREE, PAST[:44])
+        assert np.allclose(values.sum(axis=1), chance[:3] - chance[3:].mean(), atol=1e-5)
+
+
+@BOTH
+@pytest.mark.parametrize(
+    "form", [lambda p: p.to_frame().to_numpy(), pd.Series.to_frame, pd.Series.sort_values]
+)
+def test_output_in_one_column_or_another_order(method, form):
+    def chance(X):
+        return 1 / (1 + np.exp(6.5 - X["savings"]))
+
+    found = method(lambda X: form(chance(X)), THREE, PAST[:44])
+    assert found.equals(method(chance, THREE, PAST[:44])) and found["savings"][0] < 0

@@ -4,7 +4,6 @@ import hashlib
 import html
 import json
 import os
-import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -16,15 +15,18 @@ import tomli_w
 from resp.actions.blocks import find_blocks, meaning
 from resp.actions.checks import blaming, check_constraint, check_links, check_name, check_tighter
 from resp.actions.constraints import Constraint, constraint_kinds
-from resp.actions.features import FEATURE_TYPES, Feature
+from resp.actions.features import FEATURE_TYPES, Feature, Levelled
 from resp.actions.forced import SideEffects, check_side_effects
 from resp.actions.listing import Method, check_method
 from resp.actions.reach import Applicant, Row
+from resp.actions.slips import likely_slips
 from resp.actions.solver import Formulation
 from resp.actions.spec import FrozenMap
 from resp.actions.table import Table
+from resp.actions.toml_file import read_toml
 from resp.arrays import Array
-from resp.errors import ActionSetError, did_you_mean
+from resp.errors import ActionSetError, did_you_mean, warn
+from resp.frames import as_frame
 
 FORMAT = 1
 MOST_POINTS = 1_000_000
@@ -79,6 +81,9 @@ class ActionSet:
                 ties.append(_build(constraint, "kind", constraint_kinds()))
                 check_constraint(ties[-1], built)
         check_links(ties, built)
+        for name, feature in built.items():
+            for slip in likely_slips(feature):
+                warn(f"Feature {name!r}: {slip}")
         self._features, self._constraints = FrozenMap(built), tuple(ties)
         self._blocks = find_blocks(built, ties)
 
@@ -124,22 +129,7 @@ class ActionSet:
     def from_toml(cls, path: str | os.PathLike[str]) -> Self:
         """Read an action-set file."""
         with blaming(os.fspath(path)):
-            try:
-                raw = Path(path).read_bytes()
-                # Windows editors add a byte-order mark, and PowerShell writes UTF-16.
-                encoding = "utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-                data = tomllib.loads(
-                    text := raw.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
-                )
-            except OSError as error:
-                raise ActionSetError(f"the file cannot be read ({error.strerror}).") from error
-            except UnicodeDecodeError as error:
-                line = raw.count(b"\n", 0, error.start) + 1
-                raise ActionSetError(f"line {line} is not UTF-8. Save the file as UTF-8.") from None
-            except tomllib.TOMLDecodeError as error:
-                hint = " The file has a no-break space." if "\xa0" in text else ""
-                raise ActionSetError(f"this is not valid TOML. {error}.{hint}") from None
-            return cls.from_dict(data)
+            return cls.from_dict(read_toml(Path(path)))
 
     @classmethod
     def infer(cls, X: pd.DataFrame) -> Self:
@@ -150,7 +140,7 @@ class ActionSet:
         """
         from resp.actions.draft import infer_features
 
-        return cls.from_dict(infer_features(X))
+        return cls.from_dict(infer_features(as_frame(X)))
 
     def to_dict(self) -> dict[str, Any]:
         """The action set as a dictionary that :meth:`from_dict` reads."""
@@ -201,6 +191,7 @@ class ActionSet:
 
         A value outside its bounds is no fault: it may stay, or move inside them.
         """
+        X = as_frame(X)
         found = self._read(X).problems(np.arange(len(X)))
         table = pd.DataFrame(found, columns=["row", "rule", "problem"])
         return table.assign(row=X.index.to_flat_index()[table["row"].to_numpy(int)])
@@ -218,7 +209,7 @@ class ActionSet:
 
     def is_reachable(self, row: Row, points: pd.DataFrame) -> Array:
         """For each line of ``points``, whether the applicant can reach it."""
-        return self._applicant(row).reaches(points)
+        return self._applicant(row).reaches(as_frame(points, "points"))
 
     def single_actions(
         self, row: Row, feature: str, side_effects: SideEffects = "forced"
@@ -247,6 +238,9 @@ class ActionSet:
 
     def _read(self, X: pd.DataFrame) -> Table:
         return Table(X, self.features, self._blocks)
+
+    def _levels(self) -> dict[str, tuple[Any, ...]]:
+        return {name: f.values for name, f in self.features.items() if isinstance(f, Levelled)}
 
     def _applicant(self, row: Row) -> Applicant:
         return Applicant(row, self.features, self._blocks)

@@ -2,7 +2,6 @@
 
 import re
 import textwrap
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,7 +10,7 @@ import pandas as pd
 import tomli_w
 
 from resp.actions.lookalikes import is_date, why_not_levels
-from resp.errors import DataError
+from resp.errors import DataError, warn
 
 MAX_LEVELS = 100
 
@@ -107,9 +106,7 @@ def _draft(X: pd.DataFrame) -> tuple[dict[str, Any], dict[str, str], list[dict[s
     for name, is_repeat in zip(X.columns, X.columns.duplicated(), strict=True):
         if is_repeat or not isinstance(name, str):
             raise DataError(f"Give the column {name!r} a name that is text, and its own.")
-    drafts = {}
-    for name in X.columns:  # before Python 3.12, a comprehension would shift the stack level
-        drafts[name] = _feature(name, X[name].dropna())
+    drafts = {name: _feature(name, X[name].dropna()) for name in X.columns}
     left_out = {name: draft for name, draft in drafts.items() if isinstance(draft, str)}
     features = {name: draft for name, draft in drafts.items() if isinstance(draft, dict)}
     if not features:
@@ -141,14 +138,10 @@ def _feature(name: str, column: pd.Series) -> dict[str, Any] | str:
     if doubt is None:
         return draft
     if isinstance(draft, str) or all(map(is_date, values)):
-        _warn(f"The column {name!r} is left out of the draft: {doubt}")
+        warn(f"The column {name!r} is left out of the draft: {doubt}")
         return doubt
-    _warn(f"The column {name!r} is drafted as levels, not as numbers: {doubt}")
+    warn(f"The column {name!r} is drafted as levels, not as numbers: {doubt}")
     return draft | {"why": doubt}
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, stacklevel=6)  # the line that called ActionSet.infer
 
 
 def _levels(name: str, column: pd.Series, kind: str, values: list[Any]) -> dict[str, Any] | str:

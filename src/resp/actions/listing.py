@@ -79,15 +79,18 @@ def list_or_refuse(state: States, method: Method, limits: Limits) -> Array:
 
 def wander(state: States, tries: int, seed: int) -> Array:
     """The own steps of some distinct reachable points of one state, found at random."""
-    random, system = state.random(0, seed, "wander"), state.system
-    first, last, unit = state.first[0], state.last[0], system.unit
-    shape = (tries, len(first))
-    # Half of the steps go to an end of their range, where most models change their minds.
-    own = first + (last - first) * random.uniform(-0.5, 1.5, shape).clip(0, 1)
-    own = snap(own, unit)
-    own *= random.random(shape) < random.random((tries, 1))
+    random = state.random(0, seed, "wander")
+    own = random_steps(state, random, tries)
+    own *= random.random(own.shape) < random.random((tries, 1))
     own = np.unique(own + 0.0, axis=0)
     return own[state.allows(own)]
+
+
+def random_steps(states: States, random: np.random.Generator, count: int) -> Array:
+    """Own steps on every feature, from one state or from ``count`` of them. No rule is checked."""
+    # Half of the steps go to an end of their range, where most models change their minds.
+    share = random.uniform(-0.5, 1.5, (count, len(states.columns))).clip(0, 1)
+    return snap(states.first + (states.last - states.first) * share, states.system.unit)
 
 
 def _smallest_first(own: Array) -> Array:

@@ -15,6 +15,7 @@ _DATE_FORMS = [
 ]
 _DATE = re.compile(rf"({'|'.join(_DATE_FORMS)})(,?[T ]\d.*)?", re.IGNORECASE)
 _PERCENTAGE = re.compile(r"[-+−(]?[.,]?\d[\d.,]*\s*[%％]\)?|%\s*\d[\d.,]*")
+_NUMBER = re.compile(r"[-+]?\d*\.?\d+")
 _ERROR = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!|#{2,})")
 
 
@@ -46,6 +47,8 @@ def how_to_convert(name: str, value: object) -> str | None:
             "is a date. Replace it by the number that the model was fitted on, such as an age "
             f"or a year. In pandas, pd.to_datetime({column}, format='mixed').dt.year gives years."
         )
+    if isinstance(value, str) and _NUMBER.fullmatch(value.strip()):
+        return f"is a number as text. Convert the column with pd.to_numeric({column})."
     if is_error(value):
         return "is a spreadsheet's error. Mend the cell, or leave it empty if the value is missing."
     return None

@@ -14,6 +14,7 @@ from resp.actions.listing import Limits, Method, list_or_refuse, refuse_continuo
 from resp.actions.table import Table, is_narrow_float
 from resp.arrays import Array
 from resp.errors import ActionSetError, BudgetError, DataError
+from resp.frames import as_frame
 from resp.precision import FLOAT32_ROUNDING, ROUNDING
 
 Row: TypeAlias = pd.Series | pd.DataFrame | Mapping[str, Any]
@@ -28,6 +29,7 @@ class Applicant:
             row = row.to_frame().T.infer_objects()
         elif isinstance(row, Mapping):
             row = pd.DataFrame([row])
+        row = as_frame(row, "row")
         self.table = Table(row, features, blocks)
         if len(row) != 1:
             raise DataError(f"One row is needed, not {len(row)}. Use X.iloc[i].")

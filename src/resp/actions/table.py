@@ -11,26 +11,13 @@ import pandas as pd
 from resp.actions.blocks import Block, States
 from resp.actions.constraints import Constraint
 from resp.actions.features import Feature, Levelled
+from resp.actions.lookalikes import how_to_convert
 from resp.actions.ranges import too_fine
 from resp.arrays import Array
-from resp.errors import DataError, did_you_mean
+from resp.frames import as_frame, check_columns
 from resp.precision import LARGEST_WHOLE
 
 NUMBER_TYPES = (numbers.Real, np.bool_, decimal.Decimal)
-
-
-def check_columns(X: Any, needed: Sequence[Any], by: str) -> None:
-    if not isinstance(X, pd.DataFrame):
-        raise DataError(
-            f"X is a {type(X).__name__}, but columns are matched by name. Give a pandas "
-            "DataFrame; for one row, use X.iloc[[i]]."
-        )
-    if X.columns.has_duplicates:
-        twice = X.columns[X.columns.duplicated()][0]
-        raise DataError(f"The column {twice!r} is duplicated in X. Drop or rename one.")
-    if missing := [name for name in needed if name not in X.columns]:
-        hint = did_you_mean(missing[0], X.columns.difference(needed, sort=False))
-        raise DataError(f"X is missing {', '.join(map(repr, missing))}, which {by} needs.{hint}")
 
 
 class Table:
@@ -44,7 +31,7 @@ class Table:
     """
 
     def __init__(self, X: pd.DataFrame, features: Mapping[str, Feature], blocks: list[Block]):
-        check_columns(X, list(features), by="the action set")
+        check_columns(X := as_frame(X), list(features), by="the action set")
         self.features, self.blocks, self.names = features, blocks, sorted(features)
         self.position = {name: j for j, name in enumerate(self.names)}
         self.columns = {name: _bare(column) for name, column in X.items()}
@@ -82,7 +69,8 @@ class Table:
             need = kind.get(feature.type) or f"one of: {feature.values_in_words()}"
             if feature.type == "integer" and _is_huge(self.columns[name][rows[at]]):
                 need += " below 2**53"
-            found.append((rows[at], f"{name} is {need}.", self._quote(rows[at], [name])))
+            remedy = _remedy(name, self.columns[name][rows[at]], feature)
+            found.append((rows[at], f"{name} is {need}.{remedy}", self._quote(rows[at], [name])))
         for block in self.blocks:
             if not block.constraints and not self._may_round(block):
                 continue
@@ -124,7 +112,7 @@ class Table:
                     f"A step must show in {name}, which is {column.dtype}. "
                     f"Convert it: X.astype({{{name!r}: float}})."
                 )
-                for at in np.flatnonzero((change < gap)[state]):
+                for at in np.flatnonzero((change < gap)[state]).tolist():
                     yield at, j, rule
 
     def _quote(self, row: int, names: Sequence[str]) -> str:
@@ -163,6 +151,14 @@ class Table:
                     column = column.infer_objects()  # one bad cell must not spoil the other rows
             data[name] = column
         return pd.DataFrame(data, index=pd.RangeIndex(len(rows)), copy=False)
+
+
+def _remedy(name: str, value: Any, feature: Feature) -> str:
+    """How to convert a value that is a number in another form."""
+    if isinstance(feature, Levelled) or isinstance(value, NUMBER_TYPES):
+        return ""
+    remedy = how_to_convert(name, value)
+    return f" Its value {remedy}" if remedy else ""
 
 
 def _is_huge(value: Any) -> bool:

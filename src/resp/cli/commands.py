@@ -19,6 +19,8 @@ from resp.files import load_model, read_table
 from resp.files.columns import matching_levels
 from resp.files.output import check_outputs, table_bytes, table_format, write_files
 from resp.files.words import quoted
+from resp.models.classifier import DEFAULT_TARGET
+from resp.models.parts import entrance, input_columns
 
 log = logging.getLogger("resp")
 
@@ -39,14 +41,7 @@ def explain(args: Namespace) -> None:
         log.warning(f"Nothing in {args.actions.name} is mutable, so every denial will be fixed.")
 
     result = resp.explain(
-        model,
-        X,
-        actions,
-        target=target,
-        threshold=args.threshold,
-        seed=args.seed,
-        n_jobs=args.jobs,
-        progress=None if _bars_are_on() else False,
+        model, X, actions, target=target, threshold=args.threshold, seed=args.seed, n_jobs=args.jobs
     )
     table, record = reports.results_table(result, args.reasons), reports.run_record(result)
     files = {}
@@ -75,7 +70,7 @@ def init(args: Namespace) -> None:
             raise DataError(f"{args.out} exists, and may hold your work. Name another (--out).")
     model = load_model(args.model, trust=args.trust) if args.model else None
     X = _read(args, None, model)
-    draft = draft_toml(X[list(getattr(model, "feature_names_in_", X.columns))]).encode()
+    draft = draft_toml(X[input_columns(model, X.columns) or X.columns]).encode()
     if to_file:
         write_files({args.out: draft})
         log.info(f"Wrote {args.out}. Nothing in it is mutable yet: its first lines say what to do.")
@@ -106,8 +101,9 @@ def _spelling(args: Namespace) -> dict[str, Any]:
 def _target(model: Any, text: str | None) -> Any:
     """The class that the text of ``--target`` stands for."""
     if not hasattr(model, "classes_"):
-        word = "1" if text is None else text
-        return next(iter(matching_levels(word, [1, 0, -1])), word) if word[-1:].isdigit() else word
+        if text is None:
+            return DEFAULT_TARGET
+        return next(iter(matching_levels(text, [1, 0, -1])), text) if text[-1:].isdigit() else text
     classes = np.asarray(model.classes_).tolist()
     matches = matching_levels(text, classes) if text else [c for c in classes if c == 1]
     if len(matches) != 1:
@@ -116,13 +112,13 @@ def _target(model: Any, text: str | None) -> Any:
             f"The model's classes are {quoted(classes)}, and {problem}. "
             "Give --target the class that means approved."
         )
-    return matches[0]
+    return matches[0] if text else DEFAULT_TARGET
 
 
 def _model_columns(X: pd.DataFrame, actions: ActionSet, model: Any) -> pd.DataFrame:
     """A model fitted without names reads by position, so the order must not be in doubt."""
-    n_inputs = getattr(model, "n_features_in_", None)
-    if n_inputs is None or hasattr(model, "feature_names_in_"):
+    n_inputs = entrance(model).n_inputs()
+    if n_inputs is None or entrance(model).names():
         return X
     listed = list(actions.features)
     if len(listed) != n_inputs or [name for name in X.columns if name in listed] != listed:

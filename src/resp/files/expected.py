@@ -1,15 +1,13 @@
 """What an action set and a fitted model expect each column of a file to hold."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
-
-import numpy as np
-import pandas as pd
 
 from resp.actions import ActionSet
 from resp.errors import ActionSetError
 from resp.files.words import quoted
+from resp.models.parts import encoded_levels, input_columns
 
 
 @dataclass(frozen=True)
@@ -26,8 +24,8 @@ class Expected:
 
 def expectations(actions: ActionSet | None, model: Any) -> dict[str, Expected]:
     """The columns that a file must have."""
-    names = [str(name) for name in getattr(model, "feature_names_in_", ())]
-    encoded = dict(_encoded_levels(model, names))
+    names = input_columns(model, list(actions.features if actions else ())) or []
+    encoded = dict(encoded_levels(model, names))
     expected = {name: Expected(levels=encoded.get(name, ())) for name in names}
     for name, feature in actions.features.items() if actions else ():
         levels = list(getattr(feature, "levels", ()))
@@ -47,24 +45,3 @@ def expectations(actions: ActionSet | None, model: Any) -> dict[str, Expected]:
         levels += [level for level in known if level not in levels] if levels else []
         expected[name] = Expected(feature.type, levels)
     return expected
-
-
-def _encoded_levels(step: Any, names: Sequence[str]) -> Iterator[tuple[str, list[Any]]]:
-    """The levels known to each encoder that gets input columns, perhaps after an imputer."""
-    names = list(getattr(step, "feature_names_in_", names))
-    if hasattr(step, "steps"):
-        for _, part in step.steps:
-            yield from _encoded_levels(part, names)
-            if type(part).__name__ != "SimpleImputer":
-                break
-    elif hasattr(step, "transformers_"):
-        for _, part, _ in step.transformers_:
-            yield from _encoded_levels(part, ())
-    elif hasattr(step, "best_estimator_"):
-        yield from _encoded_levels(step.best_estimator_, names)
-    elif getattr(step, "_preprocessor", None) is not None:  # HistGradientBoosting's own encoder
-        yield from _encoded_levels(step._preprocessor, names)
-    elif len(getattr(step, "categories_", ())) == len(names) > 0:
-        for name, levels in zip(names, step.categories_, strict=True):
-            # To an encoder None is a level, apart from NaN.
-            yield name, [v for v in np.asarray(levels).tolist() if v is None or not pd.isna(v)]

@@ -1,6 +1,5 @@
 """Load a fitted model from a joblib, skops or XGBoost file."""
 
-import json
 import os
 from collections.abc import Collection
 from pathlib import Path
@@ -10,6 +9,7 @@ import joblib
 
 from resp.errors import ModelError, RespError, require
 from resp.files.words import quoted
+from resp.models.adapters import xgboost
 
 # What ordinary pipelines hold beyond the types that skops trusts by itself. None of them runs
 # code from the file: skops checks the function inside a partial as it checks any other.
@@ -24,11 +24,9 @@ TRUSTED_TYPES = frozenset(
         "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
         "sklearn.tree._tree.Tree",
         "sklearn.utils.validation.check_array",
-        "xgboost.core.Booster",
-        "xgboost.sklearn.XGBClassifier",
+        *xgboost.SAVED_TYPES,
     }
 )
-_CLASSIFYING = ("binary:logistic", "multi:softprob", "multi:softmax")
 
 
 def load_model(path: str | os.PathLike[str], *, trust: Collection[str] = ()) -> Any:
@@ -62,7 +60,7 @@ def load_model(path: str | os.PathLike[str], *, trust: Collection[str] = ()) -> 
         elif ending == ".skops":
             model = _load_skops(path, trust)
         elif ending == ".json":
-            model = _load_xgboost(path)
+            model = xgboost.load(path)
         else:
             raise ModelError(
                 f"Cannot load {path.name}. A model file ends in .joblib, .skops or .json (XGBoost)."
@@ -94,17 +92,3 @@ def _load_skops(path: Path, trust: Collection[str]) -> Any:
             "If you know that to be safe, name each type (--trust TYPE)."
         )
     return skops.load(path, trusted=types)
-
-
-def _load_xgboost(path: Path) -> Any:
-    xgboost = require("xgboost", "xgboost")
-    data = path.read_bytes()
-    # Parsed here first, because XGBoost can end the process on a file that is not its own.
-    objective = json.loads(data)["learner"]["objective"]["name"]
-    if objective not in _CLASSIFYING:
-        raise ModelError(
-            f"{path.name} was trained for {objective!r}. It must be one of {quoted(_CLASSIFYING)}."
-        )
-    model = xgboost.XGBClassifier()
-    model.load_model(bytearray(data))
-    return model

@@ -8,36 +8,11 @@ import numpy as np
 from scipy import sparse
 from scipy.special import logit
 
-from resp.models import xgb
-from resp.models.preprocessing import Encoder, Unreadable, as_float32, is_exactly, rough
-from resp.models.structure import Inputs, LinearModel, Structure
+from resp.models.adapters import xgboost
+from resp.models.preprocessing import Unreadable, as_float32, is_exactly, rough
+from resp.models.reading import EPSILON, Fitted, Reading
+from resp.models.structure import Inputs, LinearModel
 from resp.models.trees import Tree, join_trees
-
-EPSILON = float(np.finfo(np.float64).eps)
-
-
-class Fitted(NamedTuple):
-    """What a reader is given."""
-
-    estimator: Any
-    encoder: Encoder
-    example: Any  # some rows, as the estimator receives them
-    target: int  # the target's place in ``classes_``
-
-    def sign(self) -> int:
-        """The factor that turns a score for the second of two classes towards the target."""
-        if len(self.estimator.classes_) != 2:
-            raise Unreadable("with more than two classes, the decision is not one margin")
-        return 1 if self.target == 1 else -1
-
-
-class Reading(NamedTuple):
-    """What a reader returns: a score that rises with the probability of the target."""
-
-    structure: Structure  # its margin is the score, not yet shifted by a threshold
-    own_score: np.ndarray  # the estimator's own scores for the example
-    link: Callable[[Any], Any] = logit  # the score at each probability
-    epsilon: float = EPSILON  # the estimator's machine precision
 
 
 def _linear(fitted: Fitted) -> Reading:
@@ -79,14 +54,44 @@ def _sklearn_tree(estimator: Any, output: int, weight: float) -> Tree:
         left=tree.children_left,
         right=tree.children_right,
         value=weight * tree.value[:, 0, output],
+        right_codes=_category_splits(tree),
     )
+
+
+def _category_splits(tree: Any) -> dict[int, tuple[int, ...]]:
+    """From scikit-learn 1.10, a split may test a set of codes in place of its threshold."""
+    kinds = np.where(tree.children_left >= 0, getattr(tree, "split_kind", 0), 0)
+    if (kinds > 1).any():
+        raise Unreadable("its trees split categories by a hash")
+    return {
+        node: tuple(np.flatnonzero(~_bits(tree._left_cat_bitset[node])).tolist())
+        for node in np.flatnonzero(kinds).tolist()
+    }
+
+
+def _bits(words: np.ndarray) -> np.ndarray:
+    return ((words[:, None] >> np.arange(32)) & 1).astype(bool).ravel()
+
+
+class _OwnCodes(NamedTuple):
+    """The step in which a tree or a forest codes its categories, with the columns left in place."""
+
+    estimator: Any
+
+    def transform(self, X: Any) -> np.ndarray:
+        return self.estimator._preprocess_X(X, reset=False)
 
 
 def _forest(fitted: Fitted) -> Reading:
     members = getattr(fitted.estimator, "estimators_", [fitted.estimator])
     trees = [_sklearn_tree(member, fitted.target, 1 / len(members)) for member in members]
     shares = np.concatenate([member.tree_.value[:, 0].sum(axis=1) for member in members])
-    structure = join_trees(trees, replace(fitted.encoder, cast=as_float32), 0.0, EPSILON)
+    encoder = replace(fitted.encoder, cast=as_float32)
+    if (is_category := getattr(fitted.estimator, "is_categorical_", None)) is not None:
+        marked = zip(encoder.columns, is_category, strict=True)
+        columns = [rough([column])[0] if flag else column for column, flag in marked]
+        encoder = encoder.then(_OwnCodes(fitted.estimator), columns)
+    structure = join_trees(trees, encoder, 0.0, EPSILON)
     # ``predict`` compares two sums of shares. We compare one with a half, so the other's
     # rounding counts too, and so does any leaf whose shares miss a total of 1.
     slack = (len(members) + 4) * EPSILON + float(np.abs(shares - 1).max())
@@ -124,17 +129,14 @@ def _histogram_boosting(fitted: Fitted) -> Reading:
         encoder = encoder.then(estimator._preprocessor, columns)
     known, known_row = estimator._bin_mapper.make_known_categories_bitsets()
 
-    def bits(words: np.ndarray) -> np.ndarray:
-        return ((words[:, None] >> np.arange(32)) & 1).astype(bool).ravel()
-
     trees = []
     for (predictor,) in estimator._predictors:
         nodes, right_codes = predictor.nodes, {}
         for index in np.flatnonzero((nodes["is_categorical"] == 1) & (nodes["is_leaf"] == 0)):
             node = nodes[index]
-            goes_left = bits(predictor.raw_left_cat_bitsets[node["bitset_idx"]])
+            goes_left = _bits(predictor.raw_left_cat_bitsets[node["bitset_idx"]])
             if node["missing_go_to_left"]:  # an unknown code counts as missing
-                goes_left |= ~bits(known[known_row[node["feature_idx"]]])
+                goes_left |= ~_bits(known[known_row[node["feature_idx"]]])
             right_codes[int(index)] = tuple(np.flatnonzero(~goes_left).tolist())
         tree = Tree(
             column=nodes["feature_idx"],
@@ -148,13 +150,6 @@ def _histogram_boosting(fitted: Fitted) -> Reading:
         trees.append(tree)
     structure = join_trees(trees, encoder, sign * estimator._baseline_prediction.item(), EPSILON)
     return Reading(structure, sign * estimator.decision_function(fitted.example))
-
-
-def _xgboost(fitted: Fitted) -> Reading:
-    estimator, sign = fitted.estimator, fitted.sign()
-    structure = xgb.read_booster(estimator, fitted.encoder, fitted.example, sign)
-    own = sign * estimator.predict(fitted.example, output_margin=True)
-    return Reading(structure, own, epsilon=xgb.EPSILON)
 
 
 FAMILIES: dict[str, Callable[[Fitted], Reading]] = {
@@ -173,6 +168,5 @@ FAMILIES: dict[str, Callable[[Fitted], Reading]] = {
     "sklearn.ensemble.RandomForestClassifier": _forest,
     "sklearn.ensemble.GradientBoostingClassifier": _gradient_boosting,
     "sklearn.ensemble.HistGradientBoostingClassifier": _histogram_boosting,
-    "xgboost.XGBClassifier": _xgboost,
-    "xgboost.XGBRFClassifier": _xgboost,
+    **dict.fromkeys(xgboost.CLASSIFIERS, xgboost.read),
 }

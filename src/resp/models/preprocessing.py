@@ -41,7 +41,7 @@ def look_up(registry: Mapping[str, T], thing: object) -> T:
     for path, entry in registry.items():
         if is_exactly(thing, path):
             return entry
-    raise Unreadable(f"{type(thing).__name__} is not of a known kind, or was altered")
+    raise Unreadable(f"there is no reader for {type(thing).__name__}, or it was altered")
 
 
 def flatten(model: Any) -> list[Any]:

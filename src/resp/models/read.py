@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from resp.models.families import EPSILON, FAMILIES, Fitted, Reading
+from resp.models.families import FAMILIES
 from resp.models.preprocessing import Column, Encoder, Unreadable, flatten, look_up, trace
+from resp.models.reading import EPSILON, Fitted, Reading
 from resp.models.structure import Inputs, LinearModel, Structure
 
 logger = logging.getLogger(__name__)
@@ -45,15 +46,27 @@ def read_model(
     >>> tree.margin(tree.inputs(X))
     array([-0.5, -0.5,  0.5,  0.5])
     """
+    found = structure_or_reason(model, sample, target, threshold)
+    return None if isinstance(found, str) else found
+
+
+def structure_or_reason(
+    model: Any, sample: pd.DataFrame, target: Any, threshold: float | None
+) -> Structure | str:
+    """Like :func:`read_model`, but for a black box it returns the reason."""
     try:
         return _read(model, sample, target, threshold)
     except Exception as error:  # The black-box search is always sound, whatever went wrong here.
         logger.info("Treating the model as a black box: %s", error)
-        return None
+        return str(error).partition("\n")[0].rstrip(".")
 
 
 def _read(model: Any, sample: pd.DataFrame, target: Any, threshold: float | None) -> Structure:
+    if not hasattr(model, "predict"):
+        raise Unreadable("it is a function")
     *steps, estimator = flatten(model)
+    if not len(sample):
+        raise Unreadable("there is no valid row to check a reading on")
     reader = look_up(FAMILIES, estimator)
     names = getattr(steps[0] if steps else estimator, "feature_names_in_", None)
     if names is not None and list(names) != [str(name) for name in sample.columns]:

@@ -54,7 +54,10 @@ def join_trees(trees: list[Tree], encoder: Encoder, intercept: float, epsilon: f
         test[splits],
         list(tests),
     )
-    threshold = np.clip(joined("threshold", np.float64), -LARGEST, LARGEST)
+    threshold = joined("threshold", np.float64)
+    if np.isneginf(threshold[splits & (test == 0)]).any():  # a library's mark for something else
+        raise Unreadable("a split lies at minus infinity")
+    threshold = np.clip(threshold, -LARGEST, LARGEST)
     threshold = np.where(splits, np.where(test > 0, 0.5, threshold), 0.0)
     value = np.where(used & ~splits, joined("value", np.float64), 0.0)
     if np.isnan(threshold).any() or not np.isfinite(value).all():
@@ -75,7 +78,7 @@ def join_trees(trees: list[Tree], encoder: Encoder, intercept: float, epsilon: f
 
 
 def _attached(roots: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Which nodes hang from a root. XGBoost leaves pruned nodes in its arrays."""
+    """Which nodes hang from a root. A library may leave pruned nodes in its arrays."""
     seen = np.zeros(len(left), dtype=bool)
     level = roots
     while level.size:
@@ -119,7 +122,7 @@ def _rounding(largest_leaves: np.ndarray, intercept: float, epsilon: float) -> f
     """A bound on the gap between the model's sum of leaves and ours, in whichever order.
 
     Each addition errs by at most half an epsilon of its result, and a sum of k terms is at most
-    the k largest together. The second term covers scaling the leaves, and XGBoost's dart, which
+    the k largest together. The second term covers scaling the leaves, and dropout boosting, which
     adds the intercept to each tree and takes it off again.
     """
     partial_sums = np.cumsum(np.sort(np.append(largest_leaves, intercept))[::-1])

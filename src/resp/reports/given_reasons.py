@@ -8,6 +8,7 @@ import pandas as pd
 from pandas.api.types import is_list_like
 
 from resp.errors import DataError, did_you_mean
+from resp.frames import as_frame
 from resp.reports.attributions import top_reasons
 from resp.reports.attributions.task import check_count
 from resp.result import Result
@@ -27,8 +28,8 @@ def read_reasons(
     X = result.X
     if reasons is None:
         reasons = -result.scores
-    if not isinstance(reasons, pd.DataFrame | pd.Series):
-        raise DataError(f"reasons must be a DataFrame or a Series, not {type(reasons).__name__}.")
+    if not isinstance(reasons, pd.Series):
+        reasons = as_frame(reasons, "reasons")
 
     def counts(reason: Any) -> bool:
         features = _features(reason, X, codes)

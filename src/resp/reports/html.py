@@ -38,7 +38,7 @@ def html_report(
     status = by_position.status.astype(str)
     denied = np.flatnonzero(status != "approved")
     shown = denied[:limit]
-    if isinstance(given := options.get("attributions"), pd.DataFrame):
+    if (given := options.get("attributions")) is not None:
         options["attributions"] = denied_lines(result, given).iloc[:limit].set_axis(shown)
     if options.get("reference") is None:
         options["reference"] = result.X

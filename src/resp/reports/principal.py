@@ -9,6 +9,10 @@ import pandas as pd
 
 from resp.actions import OneHot, Thermometer
 from resp.errors import DataError, ModelError, did_you_mean
+from resp.frames import as_frame
+from resp.models.adapters import adapter_for
+from resp.models.parts import steps_of
+from resp.models.refusals import refusals
 from resp.reports.shortfall import Score, log_odds, shortfalls
 from resp.result import Result
 
@@ -55,8 +59,7 @@ def _shared_name(members: list[str]) -> str:
 
 def denied_lines(result: Result, attributions: pd.DataFrame) -> pd.DataFrame:
     """The attributions of the denied rows, in their order."""
-    if not isinstance(attributions, pd.DataFrame):
-        raise DataError("attributions must be a DataFrame with the index and columns of X.")
+    attributions = as_frame(attributions, "attributions")
     denied = (result.status != "approved").to_numpy()
     labels = result.X.index[denied]
     if attributions.index.equals(result.X.index):
@@ -90,7 +93,7 @@ def from_shortfalls(
     result: Result, method: str, reference: pd.DataFrame, factors: Factors, score: Score | None
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     """Rank by shortfall. Also returns how the shortfalls of each method were computed."""
-    columns = list(result.classifier.columns)
+    columns, reference = list(result.classifier.columns), as_frame(reference, "reference")
     if absent := [column for column in columns if column not in reference.columns]:
         raise DataError(f"The reference applicants have no column {absent[0]!r}.")
     rows = np.flatnonzero(result.status != "approved")
@@ -132,41 +135,26 @@ def _ranked(
 
 
 def _scorable(result: Result, frame: pd.DataFrame) -> np.ndarray:
-    """Which rows the model can score. Only one with a missing or wrong value may fail to."""
-    frame = frame.reset_index(drop=True)
-    scorable = np.ones(len(frame), dtype=bool)
-    faulty = frame[result.classifier.columns].isna().any(axis=1)
-    if set(result.actions.features) <= set(frame.columns):
-        faulty |= frame.index.isin(result.actions.check(frame)["row"])
-    suspects = [np.flatnonzero(faulty)]
-    for rows in suspects:  # halve each batch that fails
-        try:
-            if len(rows):
-                result.classifier.score(frame.iloc[rows])
-        except (ValueError, TypeError):
-            if len(rows) == 1:
-                scorable[rows] = False
-            else:
-                suspects += np.array_split(rows, 2)
-    return scorable
+    """Which rows the model can score."""
+    refused = refusals(result.classifier, result.classifier.score, frame)
+    return ~np.isin(np.arange(len(frame)), list(refused))
 
 
 def _scales(result: Result, score: Score | None) -> list[Score]:
     """The scales on which to measure a shortfall, the model's own first."""
     if score is not None:
-        return [lambda frame: _checked(score(result.classifier.prepare(frame)), frame)]
+        return [lambda frame: _checked(result.classifier.call(score, frame))]
     model, plain = result.model, result.classifier.score
     if not hasattr(model, "predict_proba"):
         returns_probability = result.threshold is not None
         return [plain, log_odds(plain)] if returns_probability else [plain]
-    last = model.steps[-1][1] if hasattr(model, "steps") else model
-    has_link = hasattr(model, "decision_function") or hasattr(last, "get_booster")
+    has_link = adapter_for(steps_of(model)[-1]).has_log_odds()
     return [log_odds(plain)] if has_link else [plain, log_odds(plain)]
 
 
-def _checked(points: object, frame: pd.DataFrame) -> np.ndarray:
-    values = np.asarray(points, dtype=float)
-    if values.shape != (len(frame),) or not np.isfinite(values).all():
+def _checked(points: np.ndarray) -> np.ndarray:
+    values = points.astype(float)
+    if not np.isfinite(values).all():
         raise ModelError("score must return one finite number for each row of its DataFrame.")
     return values
 

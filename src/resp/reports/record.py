@@ -1,7 +1,6 @@
 """What a run used, so that its notices can be traced to one model and one action set."""
 
 import hashlib
-import json
 import types
 from collections.abc import Iterator, Mapping
 from importlib import metadata
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from resp.models.adapters import adapter_for
 from resp.result import Result
 
 # These record where a model was saved or how it was run, not what it predicts.
@@ -30,6 +30,7 @@ def run_record(result: Result) -> dict[str, Any]:
         ``model`` and ``action_set`` (fingerprints), ``target``, ``threshold``, ``side_effects``,
         ``seed``, ``rows`` and ``version``.
     """
+    result._check_model()
     return {
         "model": model_fingerprint(result.model),
         "action_set": result.actions.fingerprint(),
@@ -100,12 +101,7 @@ def _content(value: Any) -> tuple[str, list[Any]]:
         return "code", [value.co_code, value.co_consts, value.co_names]
     if isinstance(value, types.FunctionType):
         return "function", _function_content(value)
-    if hasattr(type(value), "get_booster"):
-        # Only the trees: XGBoost's own file format does not keep the training settings.
-        learner = json.loads(value.get_booster().save_raw("json"))["learner"]
-        learner["attributes"] = learner["attributes"].get("best_iteration")
-        return "xgboost", [json.dumps(learner, sort_keys=True), value.missing]
-    return type(value).__name__, _state(value)
+    return adapter_for(value).content() or (type(value).__name__, _state(value))
 
 
 def _state(value: Any) -> list[Any]:

@@ -6,13 +6,16 @@ from a member of the group.
 """
 
 import math
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy.special import logit
-from tqdm import tqdm
+
+from resp import progress
+from resp.frames import row_hashes
 
 Score = Callable[[pd.DataFrame], np.ndarray]
 
@@ -67,7 +70,7 @@ class _Pool:
     ) -> None:
         columns = sorted(column for members in factors.values() for column in members)
         both = pd.concat([applicants[columns], reference[columns]], ignore_index=True)
-        keys = pd.util.hash_pandas_object(both, index=False).to_numpy()
+        keys = row_hashes(both)
         _, first, place = np.unique(keys, return_index=True, return_inverse=True)
         self.rows = both.iloc[first][list(applicants.columns)]
         self.factor_of = {name: j for j, members in enumerate(factors.values()) for name in members}
@@ -77,10 +80,7 @@ class _Pool:
         self.weights = counts / counts.sum()
         # Rows with the same code for a factor hold the same values in its columns.
         self.codes = np.column_stack(
-            [
-                pd.util.hash_pandas_object(self.rows[list(members)], index=False)
-                for members in factors.values()
-            ]
+            [row_hashes(self.rows[list(members)]) for members in factors.values()]
         )
 
     def score(self, score: Score, sources: np.ndarray) -> np.ndarray:
@@ -90,7 +90,9 @@ class _Pool:
         scores = [np.empty(0)]
         for start in range(0, len(flat), size):
             hybrids = {
-                name: column.take(flat[start : start + size, self.factor_of[name]]).array
+                name: column.take(flat[start : start + size, self.factor_of[name]]).reset_index(
+                    drop=True
+                )
                 for name, column in self.rows.items()
             }
             scores.append(np.asarray(score(pd.DataFrame(hybrids)), dtype=float))
@@ -100,7 +102,9 @@ class _Pool:
         """The applicants, a few at a time, so that their hybrids fit in memory."""
         size = max(1, _BATCH_CELLS // (hybrids_each * self.d))
         batches = np.split(self.applicants, range(size, len(self.applicants), size))
-        return tqdm(batches, "Principal reasons", delay=3, leave=False, disable=None)
+        return progress.bar(
+            batches, None if sys.stderr.isatty() else False, desc="Principal reasons", leave=False
+        )
 
 
 def _spread(pool: _Pool, values: np.ndarray, noise: np.ndarray, how: str) -> Shortfalls:

@@ -9,16 +9,18 @@ import numpy as np
 import pandas as pd
 
 from resp.actions.blocks import States
-from resp.actions.forced import SideEffects
-from resp.actions.listing import Limits, Method
+from resp.actions.forced import SideEffects, complete
+from resp.actions.listing import Limits, Method, random_steps
 from resp.actions.table import Table
 from resp.arrays import Array
-from resp.models import read_model
+from resp.errors import ModelError
+from resp.models import Structure
 from resp.models.classifier import Classifier
+from resp.models.read import structure_or_reason
 from resp.search.budget import Budget
 from resp.search.guide import Guide
 
-ROWS_TO_CHECK_READING = 200
+ROWS_TO_CHECK_READING = 100
 
 
 class Changes(NamedTuple):
@@ -54,14 +56,41 @@ class Problem:
         return self.limits._replace(points=max(self.budget.points, 100_000))
 
     @cached_property
-    def guide(self) -> Guide | None:
-        """The model's structure, or None for a black box. It is read only when needed."""
+    def reading(self) -> Structure | str:
+        """The model's structure, or why it is a black box. It is read only when needed."""
         classifier = self.classifier
-        sample = self.frame(self.denied[:: len(self.denied) // ROWS_TO_CHECK_READING + 1])
-        structure = read_model(classifier.model, sample, classifier.target, classifier.threshold)
-        if structure is None:
+        model, target, threshold = classifier.model, classifier.target, classifier.threshold
+        rows = self.denied[:: len(self.denied) // ROWS_TO_CHECK_READING + 1]
+        if hasattr(model, "predict") and len(rows):
+            moved = np.resize(rows, ROWS_TO_CHECK_READING)
+            points = np.vstack([self.table.points(rows), self._random_points(moved)])
+            try:
+                return structure_or_reason(
+                    model, self.frame(np.r_[rows, moved], points), target, threshold
+                )
+            except ModelError as error:
+                return str(error)
+        return structure_or_reason(model, pd.DataFrame(), target, threshold)
+
+    @cached_property
+    def guide(self) -> Guide | None:
+        if isinstance(self.reading, str):
             return None
-        return Guide(structure, self.table, self.frame, self.denied, self.batch_size)
+        return Guide(self.reading, self.table, self.frame, self.denied, self.batch_size)
+
+    def _random_points(self, rows: Array) -> Array:
+        """A reachable point for each row, with a random step in every block that allows one."""
+        points, random = self.table.points(rows), np.random.default_rng(0)
+        limits = self.limits._replace(points=10 * len(rows))
+        for states, places, state in self.states(rows):
+            here, every = states.take(state), np.arange(len(state))
+            feature = (random.random(here.start.shape) * (here.n_steps > 0)).argmax(axis=1)
+            step = random_steps(here, random, len(state))[every, feature]
+            attempt, own, _ = complete(here, every, feature, step, limits)
+            points[places[attempt, None], states.columns] = states.system.move(
+                here.start[attempt], own
+            )
+        return points
 
     def states(self, rows: Array) -> Iterator[tuple[States, Array, Array]]:
         """Each group of states that can move, with its places in ``rows`` and their states."""

@@ -6,30 +6,34 @@ from typing import Any
 
 import joblib
 import numpy as np
-from tqdm import tqdm
 
+from resp import progress as bars
 from resp.arrays import Array
 from resp.search.dialogue import Outcome
 from resp.search.problem import Problem
 from resp.search.scores import Basis, Tally, count_approved, rows_per_chunk
 from resp.search.verdicts import find_verdicts
 
-SECONDS_BEFORE_PROGRESS = 2
 TASKS_PER_WORKER = 4
 
 
 @dataclass
 class Findings:
-    """What is known of each distinct denied row, in the order of ``problem.denied``."""
+    """What is known of each of some distinct denied rows."""
 
     status: Array
     evidence: Array
     scores: Array
     tally: Tally
 
+    def take(self, which: Array) -> "Findings":
+        tally = Tally(*(part[which] for part in self.tally))
+        return Findings(self.status[which], self.evidence[which], self.scores[which], tally)
 
-def run(problem: Problem, verify: bool, n_jobs: int | None, progress: bool | None) -> Findings:
-    rows = problem.denied
+
+def run(
+    problem: Problem, rows: Array, verify: bool, n_jobs: int | None, progress: bool | None
+) -> Findings:
     tallies = _spread(_score, problem, rows, n_jobs, progress, "Scoring", lambda t: len(t.actions))
     tally = Tally(*map(np.concatenate, zip(*tallies, strict=True)))
     scores = tally.approved / np.where(tally.actions > 0, tally.actions, 1)
@@ -100,10 +104,7 @@ def _spread(
         tasks = parallel(joblib.delayed(_finish)(work, problem, part) for part in parts)
         results = (result for task in tasks for result in task)
     done = []
-    delay = 0 if progress else SECONDS_BEFORE_PROGRESS
-    with tqdm(
-        total=len(rows), desc=label, unit="row", delay=delay, disable=progress is False, leave=False
-    ) as bar:
+    with bars.bar(show=progress, total=len(rows), desc=label, unit="row", leave=False) as bar:
         for result in results:
             done.append(result)
             bar.update(count(result))

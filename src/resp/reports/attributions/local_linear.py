@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from resp.errors import DataError, ModelError, did_you_mean, require
+from resp.models.classifier import DEFAULT_TARGET
 from resp.reports.attributions.task import Task, check_count
 
 POINTS_PER_CALL = 100_000
@@ -18,7 +19,7 @@ def lime_values(
     X: pd.DataFrame,
     background: pd.DataFrame,
     *,
-    target: Any = 1,
+    target: Any = DEFAULT_TARGET,
     samples: int = 1000,
     categorical: Sequence[str] = (),
     seed: int = 0,
@@ -66,7 +67,7 @@ def lime_values(
     check_count(samples, "samples", least=2)
     check_count(seed, "seed", least=0)
     task = Task(model, X, background, target)
-    if not len(X):
+    if not len(task.X):
         return task.spread(np.empty((0, len(task.columns))))
     numbers = _numeric_positions(
         task, [categorical] if isinstance(categorical, str) else categorical

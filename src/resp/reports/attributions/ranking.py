@@ -5,6 +5,7 @@ import pandas as pd
 
 from resp.actions import ActionSet
 from resp.errors import DataError
+from resp.frames import as_frame
 from resp.reports.attributions.task import check_count
 
 
@@ -45,8 +46,7 @@ def top_reasons(
     ['debt']
     """
     check_count(k, "k")
-    if not isinstance(values, pd.DataFrame):
-        raise DataError(f"Attributions must be a DataFrame like X, not {type(values).__name__}.")
+    values = as_frame(values, "values")
     if values.columns.has_duplicates:
         name = values.columns[values.columns.duplicated()][0]
         raise DataError(f"The attributions have more than one column named {name!r}. Keep one.")

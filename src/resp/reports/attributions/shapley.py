@@ -5,13 +5,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.pipeline import Pipeline
 
 from resp.errors import require
+from resp.frames import as_frame
+from resp.models import LinearModel, read_model
+from resp.models.adapters import adapter_for
+from resp.models.classifier import DEFAULT_TARGET
+from resp.models.parts import steps_of
 from resp.reports.attributions.task import Task, check_count
+from resp.reports.attributions.tree_shap import tree_values
 
 PERMUTATIONS = 5  # each is walked both ways, which is exact for interactions of two features
-ROWS_PER_CALL = 200  # a long call cannot be interrupted, and prints a progress bar of its own
+ROWS_TO_CHECK_READING = 200
 LINEAR = {"LogisticRegression", "LogisticRegressionCV", "LinearSVC", "RidgeClassifier"}
 FORESTS = {"DecisionTreeClassifier", "ExtraTreesClassifier", "RandomForestClassifier"}
 BOOSTED = {"GradientBoostingClassifier", "HistGradientBoostingClassifier", "XGBClassifier"}
@@ -22,13 +27,13 @@ def shap_values(
     X: pd.DataFrame,
     background: pd.DataFrame,
     *,
-    target: Any = 1,
+    target: Any = DEFAULT_TARGET,
     background_size: int | None = 100,
     seed: int = 0,
 ) -> pd.DataFrame:
     """How far each feature moves a row's score from the background's mean score.
 
-    Linear and tree models, alone or at the end of a Pipeline, get shap's exact explainers, in
+    Linear and tree models, alone or at the end of a Pipeline, get exact values, in
     log-odds (forests: in probability); the values of a column's dummies are added up. Any other
     model gets shap's permutation explainer on its probability, which is slower.
 
@@ -65,100 +70,44 @@ def shap_values(
     check_count(seed, "seed", least=0)
     if background_size is not None:
         check_count(background_size, "background_size")
-        if isinstance(background, pd.DataFrame) and len(background) > background_size:
+        if len(background := as_frame(background, "background")) > background_size:
             background = background.sample(background_size, random_state=seed)
     task = Task(model, X, background, target)
-    if not len(X):
+    if not len(task.X):
         return task.spread(np.empty((0, len(task.columns))))
     values = _exact(task)
     return task.spread(_by_permutation(task, seed) if values is None else values)
 
 
 def _exact(task: Task) -> np.ndarray | None:
-    """The values from shap's linear or tree explainer, or None if neither fits the model."""
-    final = task.model[-1] if isinstance(task.model, Pipeline) else task.model
-    kind = type(final).__name__
-    if kind not in LINEAR | FORESTS | BOOSTED or len(final.classes_) != 2:
+    """Exact values for a linear or tree model, or None if the last step is neither."""
+    final = steps_of(task.model)[-1]
+    if type(final).__name__ not in LINEAR | FORESTS | BOOSTED or len(final.classes_) != 2:
         return None
     encoded = _encode(task, task.table)
     if encoded is None or (membership := _membership(task, encoded)) is None:
         return None
-
-    if kind not in LINEAR:  # shap keeps splits as float32, and a value may sit right on one
-        encoded = encoded.astype(np.float32).astype(float)
-    shap = require("shap", "paper")
-    background, rows = np.split(encoded, [task.n_background])
-    background = background[np.lexsort(background.T)]  # like rows take like paths, which is faster
-    masker = shap.maskers.Independent(background, max_samples=len(background))
-    if kind in LINEAR:
-        values = shap.LinearExplainer(final, masker).shap_values(rows)
-    else:
-        try:
-            parts = _parts_of_forest(final, len(rows)) if kind in FORESTS else [final]
-            values = sum(_tree_values(part, masker, rows) for part in parts)
-        except (NotImplementedError, shap.utils._exceptions.ExplainerError):  # category splits
-            return None
-
-    # shap reads the trees for itself. Trust it only if its values add up to the model's output.
-    output = _raw_output(task, kind)
-    gaps = output[task.n_background :] - output[: task.n_background].mean()
-    if not np.allclose(values.sum(axis=1), gaps, atol=1e-3):
+    inputs = pd.DataFrame(encoded, columns=getattr(final, "feature_names_in_", None))
+    sample = inputs.iloc[:: len(inputs) // ROWS_TO_CHECK_READING + 1]
+    structure = read_model(final, sample, task.classifier.target, None)
+    if isinstance(structure, LinearModel):
+        background, rows = np.split(encoded, [task.n_background])
+        return (rows - background.mean(axis=0)) * structure.weights @ membership
+    if structure is None or structure.inputs.members:  # shap cannot split on categories
         return None
-    towards_target = 1 if task.model.classes_[1] == task.classifier.target else -1
-    return towards_target * values @ membership
-
-
-def _tree_values(trees: Any, masker: Any, rows: np.ndarray) -> np.ndarray:
-    shap = require("shap", "paper")
-    explainer = shap.TreeExplainer(trees, masker, feature_perturbation="interventional")
-    batches = np.array_split(rows, -(-len(rows) // ROWS_PER_CALL))
-    return np.vstack([explainer.shap_values(batch, check_additivity=False) for batch in batches])
-
-
-def _parts_of_forest(forest: Any, n_rows: int) -> list[dict]:
-    """A forest in shap's own format, as parts whose values add up to those of the whole.
-
-    One class of the two halves the work, and a few trees at a time fit in the processor's cache.
-    """
-    trees = [member.tree_ for member in getattr(forest, "estimators_", [forest])]
-    described = [
-        {
-            "children_left": tree.children_left,
-            "children_right": tree.children_right,
-            "children_default": np.where(
-                tree.missing_go_to_left, tree.children_left, tree.children_right
-            ),
-            "features": tree.feature,
-            "thresholds": tree.threshold,
-            "values": tree.value[:, 0, 1:] / len(trees),
-            "node_sample_weight": tree.weighted_n_node_samples.copy(),
-        }
-        for tree in trees
-    ]
-    size = max(1, 1000 // n_rows)
-    return [{"trees": described[start : start + size]} for start in range(0, len(trees), size)]
-
-
-def _raw_output(task: Task, kind: str) -> np.ndarray:
-    """What shap explains: the second class's log-odds or, for a forest, its probability."""
-    given = task.classifier.prepare(task.table)
-    if kind == "XGBClassifier":
-        return task.model.predict(given, output_margin=True)
-    if kind in FORESTS:
-        return task.model.predict_proba(given)[:, 1]
-    return task.model.decision_function(given)
+    values = tree_values(structure, inputs, task.n_background, type(final).__name__ in FORESTS)
+    return None if values is None else values @ membership
 
 
 def _encode(task: Task, frame: pd.DataFrame) -> np.ndarray | None:
     """The matrix that the last step sees, or None if it is not plain numbers."""
-    model, encoded = task.model, task.classifier.prepare(frame)
-    if isinstance(model, Pipeline) and len(model) > 1:
-        encoded = model[:-1].transform(encoded)
+    *transformers, final = steps_of(task.model)
+    encoded = task.classifier.prepare(frame)
+    for step in transformers:
+        encoded = step.transform(encoded)
     if sparse.issparse(encoded):
         stored = sparse.coo_array(encoded)
-        # XGBoost reads the gaps in a sparse matrix as missing values, not as zeros.
-        gap = np.nan if type(model[-1]).__name__ == "XGBClassifier" else 0.0
-        encoded = np.full(stored.shape, gap)
+        encoded = np.full(stored.shape, adapter_for(final).sparse_gap)
         encoded[stored.row, stored.col] = stored.data
     encoded = pd.DataFrame(encoded).infer_objects()
     if not all(pd.api.types.is_numeric_dtype(dtype) for dtype in encoded.dtypes):
@@ -168,7 +117,7 @@ def _encode(task: Task, frame: pd.DataFrame) -> np.ndarray | None:
 
 def _membership(task: Task, encoded: np.ndarray) -> np.ndarray | None:
     """Which raw column each encoded column comes from, or None if one mixes several."""
-    if not isinstance(task.model, Pipeline):
+    if len(steps_of(task.model)) == 1:
         return np.eye(len(task.columns))
     moved = []
     for name, column in task.table.items():

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from resp.errors import DataError, ModelError
+from resp.frames import as_frame, check_columns, row_hashes, value_codes
+from resp.models.answers import in_row_order
 from resp.models.classifier import Classifier
 
 
@@ -17,18 +19,20 @@ class Task:
     """
 
     def __init__(self, model: Any, X: pd.DataFrame, background: pd.DataFrame, target: Any):
-        _check_table(X, "X", [])
+        X, background = as_frame(X), as_frame(background, "background")
         self.model, self.X = model, X
         self.classifier = Classifier(model, X, target)
         self.columns = self.classifier.columns
-        _check_table(background, "background", self.columns)
+        check_columns(background, [], by="the model", name="background")
+        if missing := [column for column in self.columns if column not in background.columns]:
+            raise DataError(f"background lacks columns that the model reads: {missing}.")
         if not len(background):
             raise DataError("The background has no rows. Pass the training rows.")
         self.is_function = not hasattr(model, "predict")
         if not self.is_function and not self.classifier.has_scores:
             raise ModelError("Attributions need a model with predict_proba or decision_function.")
 
-        hashes = pd.util.hash_pandas_object(X[self.columns], index=False).to_numpy()
+        hashes = row_hashes(X[self.columns])
         self._hashes, first, self._copies = np.unique(
             hashes, return_index=True, return_inverse=True
         )
@@ -36,9 +40,7 @@ class Task:
         # The background comes first, so that its codes do not depend on the rows to explain.
         self.table = pd.concat([background[self.columns], self.rows], ignore_index=True)
         self.n_background = len(background)
-        self.codes = np.column_stack(
-            [pd.factorize(column, use_na_sentinel=False)[0] for _, column in self.table.items()]
-        )
+        self.codes = np.column_stack([value_codes(column) for _, column in self.table.items()])
         self._examples = [np.unique(codes, return_index=True)[1] for codes in self.codes.T]
 
     def decode(self, matrix: np.ndarray, numbers: frozenset[int] = frozenset()) -> pd.DataFrame:
@@ -54,8 +56,8 @@ class Task:
 
     def score(self, frame: pd.DataFrame) -> np.ndarray:
         """The model's output, which is higher nearer to approval."""
-        scores = np.asarray((self.model if self.is_function else self.classifier.score)(frame))
-        if scores.shape != (len(frame),) or scores.dtype.kind not in "biuf":
+        scores = in_row_order(self.model if self.is_function else self.classifier.score, frame)
+        if scores.shape not in ((len(frame),), (len(frame), 1)) or scores.dtype.kind not in "biuf":
             raise ModelError(
                 f"Attributions need one number for each row, but {len(frame)} rows gave "
                 f"{scores.dtype} values of shape {scores.shape}. "
@@ -63,7 +65,7 @@ class Task:
             )
         if not np.isfinite(scores).all():
             raise ModelError("The model returned NaN or infinity, so it cannot be explained.")
-        return scores.astype(float)
+        return scores.astype(float).ravel()
 
     def row_seeds(self, seed: int) -> list[int]:
         """A seed for each distinct row, which no other row of the batch can affect."""
@@ -81,12 +83,3 @@ class Task:
 def check_count(value: object, name: str, least: int = 1) -> None:
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
         raise DataError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-
-
-def _check_table(table: object, name: str, columns: list) -> None:
-    if not isinstance(table, pd.DataFrame):
-        raise DataError(f"{name} must be a DataFrame, not {type(table).__name__}.")
-    if repeated := list(table.columns[table.columns.duplicated()]):
-        raise DataError(f"{name} has more than one column named {repeated[0]!r}. Keep one.")
-    if missing := [column for column in columns if column not in table.columns]:
-        raise DataError(f"{name} lacks columns that the model reads: {missing}.")

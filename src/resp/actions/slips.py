@@ -1,0 +1,25 @@
+"""Features that are allowed, but unlikely to say what their author meant."""
+
+import re
+from collections.abc import Iterator
+
+from resp.actions.features import Feature, Levelled, Numeric
+
+
+def likely_slips(feature: Feature) -> Iterator[str]:
+    if isinstance(feature, Levelled) and len(feature.values) == 1:
+        (level,) = feature.values
+        if isinstance(level, str) and len(parts := re.split(r"\s*[,;|]\s*", level)) > 1:
+            yield f"it has the one level {level!r}. For several, write values = {parts}."
+    if not isinstance(feature, Numeric):
+        return
+    for key in ("min", "max", "max_increase", "max_decrease"):
+        if feature.whole and (getattr(feature, key) or 0) % 1:
+            yield (
+                f"{key} = {getattr(feature, key)} is a fraction, but the feature is an integer. "
+                "Write thousands without a point, or make the feature real."
+            )
+    (low, high), (down, up) = feature.bounds, feature.step_limits
+    room = min(high - low, max(-down, up))
+    if feature.step and feature.step > room > 0:
+        yield f"step = {feature.step} is more than the {room:g} by which it may move. Lower it."

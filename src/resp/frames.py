@@ -1,0 +1,80 @@
+"""Take the user's table as a pandas DataFrame, and tell its values apart as a model would."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from resp.arrays import Array
+from resp.errors import DataError, did_you_mean
+
+
+def as_frame(table: Any, name: str = "X") -> pd.DataFrame:
+    """The table itself, a polars or Arrow table converted, or an error that says what to do."""
+    if isinstance(table, pd.DataFrame):
+        return table
+    if hasattr(table, "to_pandas") and isinstance(frame := table.to_pandas(), pd.DataFrame):
+        return frame
+    raise DataError(
+        f"{name} must be a DataFrame, not {type(table).__name__}, since columns are matched by "
+        f"name. {_how_to_convert(table, name)}".strip()
+    )
+
+
+def _how_to_convert(table: Any, name: str) -> str:
+    if hasattr(table, "base_values"):  # a shap.Explanation
+        values = f"{name}.values" + "[:, :, 1]" * (np.ndim(table.values) == 3)
+        return (
+            f"Use pd.DataFrame({values}, rows.index, rows.columns), with the rows that shap "
+            "explained, and negate it unless class 1 means approval."
+        )
+    if isinstance(table, pd.Series):
+        return "For one row, use X.iloc[[i]]; for one column, X[[name]]."
+    if isinstance(table, str | os.PathLike):
+        return f"Read the file first: resp.files.read_table({name})."
+    if isinstance(table, Mapping):
+        return f"Use pd.DataFrame({name}), or for one row, pd.DataFrame([{name}])."
+    for method in ("toPandas", "collect", "compute"):  # Spark, lazy polars, Dask
+        if hasattr(table, method):
+            return f"Use {name}.{method}()."
+    if hasattr(table, "toarray"):
+        return f"Use pd.DataFrame({name}.toarray(), columns=...)."
+    if isinstance(table, np.ndarray | list):
+        return f"Use pd.DataFrame({name}, index=..., columns=...)."
+    return ""
+
+
+def check_columns(X: pd.DataFrame, needed: Sequence[Any], by: str, name: str = "X") -> None:
+    if X.columns.has_duplicates:
+        twice = X.columns[X.columns.duplicated()][0]
+        raise DataError(f"The column {twice!r} is duplicated in {name}. Drop or rename one.")
+    if missing := [column for column in needed if column not in X.columns]:
+        hint = did_you_mean(missing[0], X.columns.difference(needed, sort=False))
+        listed = ", ".join(map(repr, missing))
+        raise DataError(f"{name} is missing {listed}, which {by} needs.{hint}")
+
+
+def value_codes(column: Any) -> Array:
+    """A number for each distinct value, from 0. To an encoder, None and NaN are two values."""
+    try:
+        codes = pd.factorize(column, use_na_sentinel=False)[0]
+    except (TypeError, NotImplementedError):  # a cell that cannot be hashed, such as a list
+        return np.arange(len(column))
+    none = _is_none(column)
+    return pd.factorize(np.where(none, -1, codes))[0] if none.any() else codes
+
+
+def row_hashes(frame: pd.DataFrame) -> Array:
+    """A number for each row that depends on its values alone."""
+    hashes = pd.util.hash_pandas_object(frame, index=False).to_numpy()
+    for place, (_, column) in enumerate(frame.items(), start=1):
+        hashes = hashes ^ _is_none(column) * pd.util.hash_array(np.array([place]))
+    return hashes
+
+
+def _is_none(column: Any) -> Array:
+    if column.dtype != object:
+        return np.zeros(len(column), dtype=bool)
+    return np.array([value is None for value in column], dtype=bool)

@@ -1,0 +1,70 @@
+"""How a model in the style of scikit-learn is called. Other libraries override what differs."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+Candidates = Callable[[Any], Sequence[Any]]
+
+
+class Adapter:
+    """What the package must know about one fitted estimator or transformer."""
+
+    sparse_gap = 0.0  # the value that it sees in an empty cell of a sparse matrix
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def names(self) -> list[str] | None:
+        """The columns that it was fitted on, as it spells them, or None if they had no names."""
+        names = getattr(self.estimator, "feature_names_in_", None)
+        return None if names is None else list(map(str, names))
+
+    def spell(self, column: Any) -> str:
+        """The name that it would have kept for this column."""
+        return str(column)
+
+    def n_inputs(self) -> int | None:
+        return getattr(self.estimator, "n_features_in_", None)
+
+    def categories(self, columns: Sequence[Any], candidates: Candidates) -> dict[Any, pd.Index]:
+        """For each column that it must get as a categorical, the categories from training.
+
+        ``candidates`` gives the levels that the user's table and action set hold in a column.
+        """
+        return {}
+
+    def conform(self, frame: pd.DataFrame, categories: Mapping[Any, pd.Index]) -> pd.DataFrame:
+        """The same values, in the dtypes that it was fitted on."""
+        return _with_categories(frame, categories) if categories else frame
+
+    def has_log_odds(self) -> bool:
+        """Whether its parts add up in log-odds."""
+        return hasattr(self.estimator, "decision_function")
+
+    def learnt(self) -> dict[str, Any]:
+        """Objects that a new fit would replace or alter."""
+        state = getattr(self.estimator, "__dict__", {})
+        return {key: value for key, value in state.items() if key.endswith("_")}
+
+    def content(self) -> tuple[str, list[Any]] | None:
+        """A name and values that stand for it in a fingerprint, or None for its attributes."""
+        return None
+
+    def how_to_wrap(self) -> str:
+        """How to use it, if it has no ``classes_``."""
+        if hasattr(self.estimator, "get_params"):
+            return "Fit it first; or, if it is not a classifier, wrap it in a function of X."
+        return (
+            "Give a function of X in its place, such as lambda X: model.predict(X), and set "
+            "threshold if that returns a probability."
+        )
+
+
+def _with_categories(frame: pd.DataFrame, categories: Mapping[Any, pd.Index]) -> pd.DataFrame:
+    frame = frame.copy(deep=False)
+    for name, known in categories.items():
+        codes = known.astype(object).get_indexer(frame[name].astype(object))
+        frame[name] = pd.Categorical.from_codes(codes, known)
+    return frame
