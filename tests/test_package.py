@@ -51,7 +51,8 @@ def describe(name, thing):
 def arguments(name, function):
     for place, argument in enumerate(inspect.signature(function).parameters.values()):
         position = "" if argument.kind == argument.KEYWORD_ONLY else f"{place}: "
-        default = "" if argument.default is argument.empty else f"={argument.default!r}"
+        shown = "..." if isinstance(argument.default, resp.ActionSet) else repr(argument.default)
+        default = "" if argument.default is argument.empty else f"={shown}"
         if argument.name != "self":
             yield f"{name}({position}{argument.name}{default})"
 
@@ -59,6 +60,12 @@ def arguments(name, function):
 def public_names():
     roots = {module.__name__: module for module in (resp, resp.paper, explorer, lender, style, toy)}
     return {line for name, root in roots.items() for line in describe(name, root)}
+
+
+def test_the_chapters_use_only_public_teaching_names():
+    text = " ".join(path.read_text("utf-8") for path in PROJECT.glob("notebooks/*.ipynb"))
+    used = set(re.findall(r"(?<![\w.-])(?:explorer|lender|style|toy)\.(?!ipynb)\w+", text))
+    assert len(used) > 20 and {f"resp.teaching.{name}" for name in used} <= public_names()
 
 
 def test_public_names_are_kept():

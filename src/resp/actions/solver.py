@@ -137,6 +137,10 @@ class Formulation:
         The CVXPY constraints, ready for ``cvxpy.Problem``.
     """
 
+    new: dict[str, Any]
+    step: dict[str, Any]
+    constraints: list[Any]
+
     def __init__(self, start: dict[str, float], blocks: list[States]) -> None:
         import cvxpy as cp
 
@@ -144,8 +148,8 @@ class Formulation:
         every_block = [Steps(self._program, state, rescale=False) for state in blocks]
         z: Any
         z, self.constraints = _model(self._program) if self._program.names else (None, [])
-        self.new: dict[str, Any] = {n: cp.Constant(x) for n, x in start.items() if x == x}
-        self.step: dict[str, Any] = {name: cp.Constant(0) for name in start}
+        self.new = {n: cp.Constant(x) for n, x in start.items() if x == x}
+        self.step = {name: cp.Constant(0) for name in start}
         self._changes = []
         for steps in every_block:
             names = steps.system.names

@@ -12,6 +12,8 @@ from resp import ActionSet, Result, explain
 from resp.errors import BudgetError, DataError, require
 from resp.reports import attributions
 
+__all__ = ["compute", "show"]
+
 MAX_POINTS = 5_000  # for one applicant: the page holds each point with each model's answer
 REASONS = 4
 

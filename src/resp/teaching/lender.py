@@ -12,6 +12,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from resp import datasets
 from resp.errors import ModelError, did_you_mean, require
 
+__all__ = ["MODELS", "TEST_FOLD", "fit"]
+
 MODELS = MappingProxyType(
     {"logistic": "Logistic regression", "forest": "Random forest", "xgboost": "XGBoost"}
 )

@@ -11,6 +11,23 @@ import pandas as pd
 
 from resp.errors import RespError, require
 
+__all__ = [
+    "BLUE",
+    "DECISION_COLORS",
+    "GREEN",
+    "GREY",
+    "INK",
+    "METHOD_COLORS",
+    "ORANGE",
+    "PURPLE",
+    "RED",
+    "SKY",
+    "STATUS_COLORS",
+    "show",
+    "table",
+    "use",
+]
+
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 PURPLE, SKY, GREY, INK = "#CC79A7", "#56B4E9", "#999999", "#222222"

@@ -19,6 +19,22 @@ from resp.teaching import style
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+__all__ = [
+    "ACTIONS",
+    "BASE_RATING",
+    "PASS_MARK",
+    "PER_LOAN",
+    "PER_THOUSAND",
+    "applicants",
+    "approves",
+    "draw_person",
+    "draw_plane",
+    "draw_points",
+    "linear_model",
+    "rating",
+    "with_budget",
+]
+
 BASE_RATING, PER_THOUSAND, PER_LOAN, PASS_MARK = 200, 10, -30, 175
 LOAN_BALANCE = 2  # thousands of DM to pay off one loan
 
