@@ -18,7 +18,7 @@ PROJECT = Path(__file__).parent.parent
 LAYERS = [
     {"errors", "arrays"},
     {"actions"},
-    {"models"},
+    {"models", "plain"},
     {"search"},
     {"advice", "chart"},
     {"result"},
@@ -92,7 +92,7 @@ def test_imports_run_one_way_and_one_module_talks_to_the_solver():
                 assert depth.get(theirs, depth["__init__"]) <= depth[mine], f"{path} imports {name}"
             if package in ("cvxpy", "highspy"):
                 solver_users.add(path.name)
-    assert solver_users == {"solver.py"}
+    assert solver_users == {"solver.py", "plain.py"}
 
 
 def examples(page, language):
