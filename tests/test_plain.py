@@ -119,6 +119,11 @@ def test_twelve_months_make_a_year():
     assert (status, scores.to_dict()) == ("single", {"months": 1 / 12, "years": 0})
 
 
+def test_a_limit_between_two_steps_admits_only_the_inner_one():
+    actions = SAVE.with_constraints(resp.Linear(terms={"savings": 2}, min=1, max=5))
+    assert lines(plain.reachable(actions, {"savings": 1})) == [[1], [2]]
+
+
 def test_whole_numbers_are_exact_and_a_generous_bound_costs_nothing():
     big = 10**14
     actions = resp.ActionSet(
@@ -146,7 +151,7 @@ def test_a_row_in_any_form_keeps_its_other_columns_and_its_types(form):
 
 def test_answers_in_another_order_are_matched_to_their_rows():
     def approves(X):
-        return X.sort_values("b", ascending=False).a >= 2
+        return X.sort_values("a", ascending=False).a >= 2
 
     assert plain.explain(approves, PAIR, {"a": 0, "b": 0})[1].to_dict() == {"a": 2 / 3, "b": 0}
 
