@@ -10,6 +10,7 @@ parts:
       - file: notebooks/05-fixed-predictions
       - file: notebooks/06-continuous
       - file: notebooks/07-explorer
+      - file: notebooks/08-whole-method
   - caption: Reproducing the paper
     chapters:
       - file: notebooks/10-data

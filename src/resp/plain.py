@@ -282,15 +282,17 @@ def reachable(actions: ActionSet, row: Row) -> pd.DataFrame:
 
 def single_actions(name: str, points: Sequence[Point]) -> list[int]:
     """The places of the points that act on one feature, and on others only as far as forced."""
-    acting = {at: point for at, point in enumerate(points) if name in point.steps}
-    ways: dict[int, set[frozenset[str]]] = {}  # for each step, the features acted on with it
-    for point in acting.values():
-        ways.setdefault(point.steps[name], set()).add(frozenset(point.steps))
+    acting = [at for at, point in enumerate(points) if name in point.steps]
+    acting.sort(key=lambda at: len(points[at].steps))  # those on the fewest features first
+    least: dict[int, list[set[str]]] = {}  # for each step, the least sets of features that do
     places = []
-    for at, point in acting.items():
-        fewer_would_do = any(way < point.steps.keys() for way in ways[point.steps[name]])
-        if name in point.values and not fewer_would_do:  # a link may have undone the step
-            places.append(at)
+    for at in acting:
+        acted_on = set(points[at].steps)
+        rivals = least.setdefault(points[at].steps[name], [])
+        if not any(rival < acted_on for rival in rivals):
+            rivals.append(acted_on)
+            if name in points[at].values:  # a link may have undone the step
+                places.append(at)
     return places
 
 
