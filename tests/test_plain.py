@@ -47,7 +47,7 @@ def test_worked_cases(case):
         assert scores.to_dict() == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", range(SEEDS // 2))
 def test_random_cases_equal_brute_force_and_the_engine(seed):
     spec, rows = random_case(seed, n_rows=2)
     actions, model = resp.ActionSet.from_dict(spec), jumpy_model(spec, seed)

@@ -47,14 +47,15 @@ class NewValue:
         self.name, self.feature, self.start, self.pushes = name, feature, start, pushes
         self.step: Fraction = exact(feature.unit if feature.mutable else 0)
         pushed = [rate * source.unit for rate, source in pushes]
-        self.unit: Fraction = common_unit([self.step, *pushed])  # each change is a multiple of it
+        self.unit: Fraction = common_unit([self.step, *pushed])  # divides every change
         self.changes = possible_changes(self)
         self.switches = cp.Variable(len(self.changes), boolean=True, name=f"{name}.switches")
         self.steps = cp.Variable(integer=True, name=f"{name}.steps")
 
     def change(self, weight: Fraction | int = 1) -> cp.Expression:
         """The change, times a weight."""
-        return for_solver([weight * change for change in self.changes], self.name) @ self.switches
+        weights = [weight * change for change in self.changes]
+        return for_solver(weights, self.name) @ self.switches
 
     def value(self) -> cp.Expression:
         return float(self.start) + self.change()
@@ -82,13 +83,28 @@ def possible_changes(new: NewValue) -> list[Fraction]:
     if last - first >= MOST_VALUES:
         raise BudgetError(f"{new.name!r} has over {MOST_VALUES:,} values. {USE_THE_ENGINE}")
     if abs(new.start) > new.unit * 10**15:  # as floats, two values could be the same
-        raise ActionSetError(f"The steps of {new.name!r} are too small for its value. Widen them.")
+        raise ActionSetError(f"The steps of {new.name!r} are too small beside its value.")
     changes = [Fraction(0)]
     for count in range(first, last + 1):
         value = decode(new.feature, new.start + count * new.unit)
         if count != 0 and value not in new.feature.special:
             changes.append(count * new.unit)
-    return changes
+    return sorted(changes)
+
+
+def variables(actions: ActionSet, row: Mapping[str, Any]) -> New:
+    """A new value for each feature in ``row``. A link's source comes before its target."""
+    rates: dict[str, list[tuple[Fraction, str]]] = {name: [] for name in row}
+    for rule in actions.constraints:
+        if isinstance(rule, Link) and rule.source in row and rule.target in row:
+            rates[rule.target].append((exact(rule.per_unit), rule.source))
+    sources = {name: [source for _, source in rates[name]] for name in row}
+    new: dict[str, NewValue] = {}
+    for name in graphlib.TopologicalSorter(sources).static_order():
+        feature = actions.features[name]
+        pushes = [(rate, new[source]) for rate, source in rates[name]]
+        new[name] = NewValue(name, feature, encode(feature, row[name]), pushes)
+    return new
 
 
 # The constraints
@@ -110,8 +126,9 @@ def links(new: NewValue) -> cp.Expression | int:
 
 
 def one_hot(rule: OneHot, new: New) -> Constraints:
-    ones = cp.sum([new[name].value() for name in rule.features])
-    rise = cp.sum([new[name].change(level) for level, name in enumerate(rule.features, start=1)])
+    members = [new[name] for name in rule.features]
+    ones = cp.sum([one.value() for one in members])
+    rise = cp.sum([one.change(level) for level, one in enumerate(members, start=1)])
     direction = {"up": [rise >= 0], "down": [rise <= 0], "both": []}[rule.direction]
     return [ones <= 1 if rule.allow_none else ones == 1, *direction]
 
@@ -169,18 +186,12 @@ FORMULAS: dict[type, Callable[[Any, New], Constraints]] = {
 
 def program(actions: ActionSet, row: Mapping[str, Any]) -> tuple[New, Constraints]:
     """The variables and constraints for the features in ``row``. Others are frozen."""
-    rules = [rule for rule in actions.constraints if set(rule.names) <= set(row)]
-    into = {name: [r for r in rules if isinstance(r, Link) and r.target == name] for name in row}
-    sources = {name: [link.source for link in into[name]] for name in row}
-    new: dict[str, NewValue] = {}
+    new = variables(actions, row)
     constraints: Constraints = []
-    for name in graphlib.TopologicalSorter(sources).static_order():  # sources come first
-        feature = actions.features[name]
-        pushes = [(exact(link.per_unit), new[link.source]) for link in into[name]]
-        new[name] = NewValue(name, feature, encode(feature, row[name]), pushes)
-        constraints += [cp.sum(new[name].switches) == 1, *own_steps(new[name])]
+    for one in new.values():
+        constraints += [cp.sum(one.switches) == 1, *own_steps(one)]
     for rule in actions.constraints:
-        if rule in rules and not isinstance(rule, Link):
+        if type(rule) in FORMULAS and all(name in new for name in rule.names):
             constraints += FORMULAS[type(rule)](rule, new)
         elif isinstance(rule, Group):  # a frozen member holds the rest of its group still
             constraints += [new[name].stays() == 1 for name in rule.names if name in new]
@@ -256,7 +267,7 @@ def list_points(actions: ActionSet, row: Mapping[str, Any]) -> list[Point]:
         part = {name: value for name, value in free.items() if name in block}
         found = solve_and_cut(*program(actions, part)) if part else [stay]
         if stay not in found:
-            raise DataError(f"The row breaks a rule on {list(part)}. actions.check(X) says which.")
+            raise DataError(f"The row breaks a rule on {list(part)}. See actions.check.")
         if len(points) * len(found) > MOST_POINTS:
             raise BudgetError(f"The row has over {MOST_POINTS:,} points. {USE_THE_ENGINE}")
         found.sort(key=lambda point: len(point.steps))
@@ -281,10 +292,10 @@ def reachable(actions: ActionSet, row: Row) -> pd.DataFrame:
 
 
 def single_actions(name: str, points: Sequence[Point]) -> list[int]:
-    """The places of the points that act on one feature, and on others only as far as forced."""
+    """The places of the points that act on one feature, and on others only if forced."""
     acting = [at for at, point in enumerate(points) if name in point.steps]
     acting.sort(key=lambda at: len(points[at].steps))  # those on the fewest features first
-    least: dict[int, list[set[str]]] = {}  # for each step, the least sets of features that do
+    least: dict[int, list[set[str]]] = {}  # for each step, the least sets of features
     places = []
     for at in acting:
         acted_on = set(points[at].steps)
@@ -403,7 +414,7 @@ def exact(number: Any) -> Any:
     for reading in [*simple, Fraction(f"{number:.12g}")]:
         if math.isclose(reading, number, rel_tol=1e-15):
             return reading
-    raise RespError(f"{number} has too many digits to be compared exactly. Round it to 12 or less.")
+    raise RespError(f"{number} has too many digits to compare exactly. Round it to 12.")
 
 
 def encode(feature: Feature, value: Any) -> Fraction:
@@ -428,7 +439,7 @@ def common_unit(sizes: Iterable[Fraction]) -> Fraction:
 
 def for_solver(weights: Sequence[Fraction], name: str) -> np.ndarray:
     if max(map(abs, weights)) > LARGEST_WEIGHT:
-        raise ActionSetError(f"The rules on {name!r} mix very different sizes. {USE_THE_ENGINE}")
+        raise ActionSetError(f"Rules on {name!r} mix very different sizes. {USE_THE_ENGINE}")
     return np.array(weights, dtype=float)
 
 
