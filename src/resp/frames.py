@@ -56,6 +56,15 @@ def check_columns(X: pd.DataFrame, needed: Sequence[Any], by: str, name: str = "
         raise DataError(f"{name} is missing {listed}, which {by} needs.{hint}")
 
 
+def stacked(top: pd.DataFrame, bottom: pd.DataFrame) -> pd.DataFrame:
+    """One frame above the other. pandas 2 would take a column's None and NaN for the same."""
+    both = pd.concat([top, bottom], ignore_index=True)
+    for name in both.columns[both.dtypes == np.dtype(object)]:
+        values = np.concatenate([part[name].to_numpy(dtype=object) for part in (top, bottom)])
+        both[name] = pd.Series(values, dtype=object)
+    return both
+
+
 def value_codes(column: Any) -> Array:
     """A number for each distinct value, from 0. To an encoder, None and NaN are two values."""
     try:

@@ -269,6 +269,7 @@ def test_a_resampler_is_skipped():
     assert np.allclose(values.sum(axis=1), np.array([0, 0, 1]) - 12 / 44)
 
 
+@pytest.mark.filterwarnings("ignore:.*gblinear")
 def test_models_that_shap_cannot_read_for_itself():
     dense = LogisticRegression().fit(PAST, GOOD)
     expected = shap_values(dense, THREE, PAST)

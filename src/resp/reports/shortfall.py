@@ -15,7 +15,7 @@ import pandas as pd
 from scipy.special import logit
 
 from resp import progress
-from resp.frames import row_hashes
+from resp.frames import row_hashes, stacked
 
 Score = Callable[[pd.DataFrame], np.ndarray]
 
@@ -69,7 +69,7 @@ class _Pool:
         factors: Mapping[str, Sequence[str]],
     ) -> None:
         columns = sorted(column for members in factors.values() for column in members)
-        both = pd.concat([applicants[columns], reference[columns]], ignore_index=True)
+        both = stacked(applicants[columns], reference[columns])
         keys = row_hashes(both)
         _, first, place = np.unique(keys, return_index=True, return_inverse=True)
         self.rows = both.iloc[first][list(applicants.columns)]

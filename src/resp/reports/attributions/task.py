@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from resp.errors import DataError, ModelError
-from resp.frames import as_frame, check_columns, row_hashes, value_codes
+from resp.frames import as_frame, check_columns, row_hashes, stacked, value_codes
 from resp.models.answers import in_row_order
 from resp.models.classifier import Classifier
 
@@ -38,7 +38,7 @@ class Task:
         )
         self.rows = X[self.columns].iloc[first]
         # The background comes first, so that its codes do not depend on the rows to explain.
-        self.table = pd.concat([background[self.columns], self.rows], ignore_index=True)
+        self.table = stacked(background[self.columns], self.rows)
         self.n_background = len(background)
         self.codes = np.column_stack([value_codes(column) for _, column in self.table.items()])
         self._examples = [np.unique(codes, return_index=True)[1] for codes in self.codes.T]
