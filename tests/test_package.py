@@ -7,25 +7,34 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pydantic
 import pytest
 
 import resp
-import resp.paper
+from resp.problem.asking import Answer, Changes
 from resp.teaching import explorer, lender, style, toy
 
 PROJECT = Path(__file__).parent.parent
+SOURCE = PROJECT / "src" / "resp"
 LAYERS = [
-    {"errors", "arrays", "precision", "progress", "frames"},
+    {"errors", "arrays", "precision", "progress", "frames", "groups"},
     {"actions"},
+    {"blocks"},
+    {"mip"},
+    {"reach"},
+    {"action_set"},  # actions/action_set.py, whose methods call on the three above
     {"models", "plain"},
-    {"search"},
+    {"problem"},
+    {"scores"},
+    {"verdicts"},
+    {"findings"},
     {"advice", "chart", "stored", "format_1"},
     {"result"},
     {"explain"},
     {"reports", "files", "datasets"},
-    {"__init__"},
     {"teaching", "paper"},
+    {"__init__"},
     {"cli", "__main__"},
 ]
 
@@ -58,7 +67,10 @@ def arguments(name, function):
 
 
 def public_names():
-    roots = {module.__name__: module for module in (resp, resp.paper, explorer, lender, style, toy)}
+    roots = {
+        module.__name__: module
+        for module in (resp, resp.paper, resp.plain, explorer, lender, style, toy)
+    }
     return {line for name, root in roots.items() for line in describe(name, root)}
 
 
@@ -75,9 +87,11 @@ def test_public_names_are_kept():
 
 
 def test_importing_loads_no_heavy_package():
-    heavy = {"shap", "lime", "xgboost", "cvxpy", "matplotlib", "resp.paper"}
+    late = [f"resp.{name}" for name in ("datasets", "files", "paper", "plain", "reports")]
+    heavy = {"shap", "lime", "xgboost", "cvxpy", "matplotlib", *late}
     code = f"import sys, resp; print(sorted({heavy} & set(sys.modules)))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+    code += f"; print([module.__name__ for module in ({', '.join(late)})])"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == f"[]\n{late}\n"
 
 
 def imports(path):
@@ -88,18 +102,39 @@ def imports(path):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
-def test_imports_run_one_way_and_one_module_talks_to_the_solver():
+def layer_of(parts):
+    """The layer of a module or a name, given as the parts of its path below ``resp``."""
+    if parts[:1] == ["actions"] and parts[1:2] in (["action_set"], ["__init__"], ["ActionSet"]):
+        parts = ["action_set"]
     depth = {name: at for at, layer in enumerate(LAYERS) for name in layer}
-    source, solver_users = PROJECT / "src" / "resp", set()
-    for path in source.rglob("*.py"):
-        mine = path.relative_to(source).parts[0].removesuffix(".py")
+    return depth.get(parts[0] if parts else "__init__", depth["explain"])  # such as resp.Result
+
+
+def test_imports_run_one_way_and_only_the_programs_use_cvxpy():
+    solver_users = set()
+    for path in SOURCE.rglob("*.py"):
+        mine = list(path.relative_to(SOURCE).with_suffix("").parts)
         for name in imports(path):
-            package, theirs, *_ = [*name.split("."), "__init__"]
-            if package == "resp":
-                assert depth.get(theirs, depth["__init__"]) <= depth[mine], f"{path} imports {name}"
+            package, *theirs = name.split(".")
+            if package == "resp" and theirs:
+                assert layer_of(theirs) <= layer_of(mine), f"{path} imports {name}"
             if package in ("cvxpy", "highspy"):
-                solver_users.add(path.name)
-    assert solver_users == {"solver.py", "plain.py"}
+                solver_users.add(mine[0])
+    assert solver_users == {"mip", "plain"}
+
+
+def test_one_module_makes_the_models_answers_and_the_points_found():
+    makers = {
+        path.name
+        for path in SOURCE.rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Call) and getattr(node.func, "id", "") in ("Answer", "Found")
+    }
+    assert makers == {"asking.py"}
+    answer = Answer(Changes.of_points(np.arange(2), np.eye(2)), approved=np.array([True, False]))
+    assert answer.approved_values(0).tolist() == [1, 0]
+    with pytest.raises(AssertionError, match="denies"):
+        answer.approved_values(np.arange(2))
 
 
 def examples(page, language):

@@ -1,8 +1,10 @@
 """Feature responsiveness scores: which changes would flip a decision, and proof when none would."""
 
+import importlib
 from importlib.metadata import version
+from types import ModuleType
+from typing import TYPE_CHECKING
 
-from resp import datasets, files, reports
 from resp.actions import (
     ActionSet,
     Binary,
@@ -27,8 +29,15 @@ from resp.errors import (
     RespError,
 )
 from resp.explain import explain
+from resp.problem.budget import Budget, sample_size
 from resp.result import Result
-from resp.search.budget import Budget, sample_size
+
+if TYPE_CHECKING:
+    from resp import datasets, files, reports
+    from resp import paper as paper
+    from resp import plain as plain
+
+_ON_FIRST_USE = ("datasets", "files", "paper", "plain", "reports")
 
 __version__ = version("resp-book")
 
@@ -60,3 +69,13 @@ __all__ = [
     "reports",
     "sample_size",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name in _ON_FIRST_USE:
+        return importlib.import_module(f"resp.{name}")
+    raise AttributeError(f"module 'resp' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_ON_FIRST_USE})

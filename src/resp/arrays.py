@@ -1,13 +1,24 @@
-"""Small NumPy idioms for lists of uneven length, which the search uses in place of loops."""
+"""The kinds of array in the engine, and small NumPy idioms that it uses in place of loops."""
 
+import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+
+# What an array of whole numbers counts. The contributor's page has a key to these terms.
+Positions: TypeAlias = Array  # lines of the user's X
+Rows: TypeAlias = Array  # lines of a table of applicants, which holds each distinct one once
+StateIds: TypeAlias = Array  # states of one block
+Columns: TypeAlias = Array  # listed features, in the order of their names
+Members: TypeAlias = Array  # features within one block
+
+Points: TypeAlias = Array  # a line of all listed features' values for each point
+OwnSteps: TypeAlias = Array  # a line of one block's own steps for each action
 
 
 def unroll(counts: Array) -> tuple[Array, Array]:
@@ -42,6 +53,20 @@ def distinct(columns: Array | Sequence[Array]) -> tuple[Array, Array]:
     if (bits != bits[:, first[kind]]).any():  # two rows share a hash, so sort them instead
         _, first, kind = np.unique(bits, axis=1, return_index=True, return_inverse=True)
     return first, kind.ravel()
+
+
+def combinations(lists: Sequence[Array], first: int = 0, last: int | None = None) -> Array:
+    """Every way to pick one item from each of several lists, or those ``first`` to ``last``.
+
+    >>> combinations([np.array([0, 1]), np.array([7, 5])]).tolist()
+    [[0, 7], [1, 7], [0, 5], [1, 5]]
+    """
+    remaining = np.arange(first, math.prod(map(len, lists)) if last is None else last)
+    picks = np.zeros((len(remaining), len(lists)), dtype=int)
+    for at, items in enumerate(lists):
+        remaining, place = np.divmod(remaining, len(items))
+        picks[:, at] = items[place]
+    return picks
 
 
 def best_of_each(group: Array, *costs: Array) -> Array:

@@ -1,25 +1,24 @@
 """``explain``: from a model, some applicants and an action set to scores and verdicts."""
 
 import numbers
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from resp.actions import ActionSet
-from resp.actions.forced import SideEffects, check_side_effects
-from resp.actions.listing import Method, check_method
-from resp.arrays import Array
+from resp.arrays import Rows
 from resp.errors import ActionSetError, ModelError, RespError, did_you_mean, warn
+from resp.findings import find
 from resp.frames import as_frame
 from resp.models.classifier import DEFAULT_TARGET, Classifier
 from resp.models.refusals import accepted_row, cause_of, refused_rows
+from resp.problem.budget import Budget
+from resp.problem.decisions import Decisions, decide, distinct_applicants
+from resp.problem.problem import Problem, Settings
+from resp.reach.listing import Method, check_method
+from resp.reach.single import SideEffects, check_side_effects
 from resp.result import Result
-from resp.search.budget import Budget
-from resp.search.decisions import decide, distinct_rows
-from resp.search.problem import Problem
-from resp.search.run import run
 from resp.stored import Stored
 
 
@@ -91,42 +90,55 @@ def explain(
     """
     _check_settings(actions, side_effects, method, seed, n_jobs, budget)
     X = as_frame(X).copy()  # the result must outlive later edits
-    table = actions._read(X)
+    everyone = actions._read(X)
     classifier = Classifier(model, X, target, threshold, actions._levels())
     _doubt_columns(classifier, X, actions)
-    no_rows, settings = np.zeros(0, dtype=int), (side_effects, method, seed, budget or Budget())
-    undecided = Problem(table, classifier, no_rows, *settings)
+    settings = Settings(side_effects, method, seed, budget or Budget())
 
-    examples, kind = distinct_rows(undecided)
-    approved, invalid = decide(undecided, examples)
-    denied = examples[~approved & ~np.isin(examples, list(invalid))]
-    problem = Problem(table, classifier, denied, *settings)
+    # Equal applicants are decided once, and only the denied ones go on.
+    first, kind = distinct_applicants(everyone, classifier)
+    distinct = Problem(everyone.take(first), classifier, settings)
+    decisions = decide(distinct)
+    problem = _denied(distinct, decisions)
     try:
-        findings = run(problem, denied, verify, n_jobs, progress)
+        findings = find(problem, verify, n_jobs, progress)
     except ModelError as error:
-        invalid |= _reach_refused_points(problem, verify, error)
-        problem = replace(problem, denied=denied[~np.isin(denied, list(invalid))])
-        findings = run(problem, problem.denied, verify, n_jobs, progress)
-    with_recourse = np.isin(findings.status, ("single", "joint"))
-    _doubt_target(classifier, was_given=bool(approved.any() or with_recourse.any()))
-    return Result(Stored.of(X, actions, problem, findings, invalid, examples[kind]), problem)
+        decisions = _with_refused_points(distinct, decisions, verify, error)
+        problem = _denied(distinct, decisions)
+        findings = find(problem, verify, n_jobs, progress)
+    _doubt_target(classifier, was_given=decisions.approved.any() or findings.has_recourse.any())
+
+    row_at = pd.Index(decisions.denied).get_indexer(kind)
+    stored = Stored(X, actions, classifier, settings, findings, row_at, decisions.causes[kind])
+    return Result(stored, problem)
 
 
-def _reach_refused_points(problem: Problem, verify: bool, error: ModelError) -> dict[int, str]:
-    """The cause for each row that can reach a point on which the model raises an error."""
-    remedy = "Narrow the action set to values that the model accepts."
+def _denied(distinct: Problem, decisions: Decisions) -> Problem:
+    applicants = distinct.applicants.take(decisions.denied)
+    return Problem(applicants, distinct.classifier, distinct.settings)
 
-    def attempt(rows: Array) -> None:
-        run(problem, rows, verify, n_jobs=1, progress=False)
 
-    if accepted_row(attempt, problem.denied) is None:
-        raise ModelError(
-            f"{error} That was at a point that the action set allows. {remedy}"
-        ) from error.__cause__
-    return {
-        row: f"The model cannot decide a point that this row can reach: {cause_of(found)} {remedy}"
-        for row, found in refused_rows(attempt, problem.denied).items()
-    }
+def _with_refused_points(
+    distinct: Problem, decisions: Decisions, verify: bool, error: ModelError
+) -> Decisions:
+    """Make each row invalid that can reach a point on which the model raises an error."""
+    problem, causes = _denied(distinct, decisions), decisions.causes.copy()
+    rows, remedy = (
+        np.arange(len(problem)),
+        "Narrow the action set to values that the model accepts.",
+    )
+
+    def attempt(some: Rows) -> None:
+        find(problem.take(some), verify, n_jobs=1, progress=False)
+
+    if accepted_row(attempt, rows) is None:
+        message = f"{error} That was at a point that the action set allows. {remedy}"
+        raise ModelError(message) from error.__cause__
+    for row, refusal in refused_rows(attempt, rows).items():
+        causes[decisions.denied[row]] = (
+            f"The model cannot decide a point that this row can reach: {cause_of(refusal)} {remedy}"
+        )
+    return decisions._replace(causes=causes)
 
 
 def _check_settings(
@@ -177,7 +189,7 @@ def _doubt_columns(classifier: Classifier, X: pd.DataFrame, actions: ActionSet) 
             )
 
 
-def _doubt_target(classifier: Classifier, was_given: bool) -> None:
+def _doubt_target(classifier: Classifier, was_given: bool | np.bool_) -> None:
     """A function has no list of classes, so a misspelt target looks like a wall of denials."""
     seen = sorted(classifier.labels_seen, key=str)
     only_denials = classifier.target in (0, 1) and len(seen) == 1 and seen[0] in (0, 1, -1)

@@ -12,10 +12,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from resp.search.scores import Basis
+from resp.findings import Findings
+from resp.problem.budget import Budget
+from resp.scores.row_actions import Basis
 from resp.stored import Stored
 
-FORMER_MODULES = ["resp.models.xgb"]
+FORMER_MODULES = [
+    *(f"resp.actions.{name}" for name in ("blocks", "system", "table")),
+    *(f"resp.search.{name}" for name in ("budget", "forest", "guide", "problem", "run", "scores")),
+    "resp.models.xgb",
+    "resp.search",
+]
 
 
 class _Former:
@@ -34,7 +41,7 @@ class _FormerModule(ModuleType):
     def __getattr__(self, name: str) -> type:
         if name.startswith("_"):
             raise AttributeError(name)
-        return _Former
+        return Budget if name == "Budget" else _Former
 
 
 for _name in FORMER_MODULES:
@@ -43,10 +50,10 @@ for _name in FORMER_MODULES:
 
 def from_format_1(state: dict[str, Any]) -> Stored:
     X, actions, problem, found = (state[key] for key in ("X", "actions", "_problem", "_findings"))
-    counted, approved, sampled, counterfactual = getattr(found.tally, "items", found.tally)
+    counted, approved, sampled, counterfactual = found.tally.items
     is_point = ~sampled & (approved == 0) & (found.scores > 0)
     basis = np.where(is_point, Basis.POINT, sampled).astype(np.int8)
-    tally = counted, approved, basis, counterfactual
+    findings = found.status, found.evidence, found.scores, counted, approved, basis, counterfactual
     causes = pd.Series(state["_invalid"], dtype=object).reindex(state["_examples"], fill_value="")
     stored = Stored.from_dict(
         {
@@ -54,12 +61,14 @@ def from_format_1(state: dict[str, Any]) -> Stored:
             "actions": actions,
             "classifier": (state["model"], state["target"], state["threshold"]),
             "levels": actions._levels(),
-            "side_effects": problem.side_effects,
-            "method": problem.method,
-            "seed": problem.seed,
-            "budget": astuple(problem.budget),
-            "findings": (found.status, found.evidence, found.scores, *tally),
-            "place": state["_place"],
+            "settings": (
+                problem.side_effects,
+                problem.method,
+                problem.seed,
+                astuple(problem.budget),
+            ),
+            "findings": Findings(*findings)._asdict(),
+            "row_at": state["_place"],
             "causes": causes.to_numpy(),
         }
     )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from resp.arrays import Array
+from resp.arrays import Array, distinct
 from resp.errors import DataError, did_you_mean
 
 
@@ -75,12 +75,34 @@ def value_codes(column: Any) -> Array:
     return pd.factorize(np.where(none, -1, codes))[0] if none.any() else codes
 
 
+def distinct_rows(columns: Sequence[Any], n_rows: int) -> tuple[Array, Array]:
+    """The first row of each kind, and each row's kind, for columns of any dtype."""
+    numbers = [column if _is_float(column) else value_codes(column) for column in columns]
+    return distinct(np.array(numbers, dtype=float).reshape(len(numbers), n_rows))
+
+
+def distinct_in_fixed_order(frame: pd.DataFrame) -> tuple[Array, Array]:
+    """Like :func:`distinct_rows`, with the kinds in an order that the frame's own cannot affect."""
+    first, kind = distinct_rows([column for _, column in frame.items()], len(frame))
+    order = np.argsort(row_hashes(frame.iloc[first]), kind="stable")
+    return first[order], np.argsort(order)[kind]
+
+
 def row_hashes(frame: pd.DataFrame) -> Array:
     """A number for each row that depends on its values alone."""
     hashes = pd.util.hash_pandas_object(frame, index=False).to_numpy()
     for place, (_, column) in enumerate(frame.items(), start=1):
         hashes = hashes ^ _is_none(column) * pd.util.hash_array(np.array([place]))
     return hashes
+
+
+def plain(value: object) -> object:
+    """Python's own number for one of NumPy's, which prints without its type."""
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _is_float(column: Any) -> bool:
+    return isinstance(column.dtype, np.dtype) and column.dtype.kind == "f"
 
 
 def _is_none(column: Any) -> Array:

@@ -44,7 +44,7 @@ SOLVER_NOISE = 1e-9
 # HiGHS drops smaller weights. This is the least that it can be set to.
 SMALLEST_WEIGHT = 1e-12
 # How far inside the edges to look, in turn, when the model denies a point on one.
-SOLVER_MARGINS = (1e-7, 2e-6, 1e-4)
+SOLVER_INSETS = (1e-7, 2e-6, 1e-4)
 # Costs are scaled to make the best known one this large, far above the solver's tolerance.
 OBJECTIVE_SIZE = 1e4
 # With wide features, "cheapest" holds to the smaller of these two shares.

@@ -9,18 +9,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from resp import advice
 from resp.actions import ActionSet
-from resp.actions.forced import SideEffects
-from resp.arrays import Array
+from resp.advice import tables
+from resp.arrays import Array, Positions
 from resp.chart import bar_chart
-from resp.errors import DataError, ModelError, RespError, did_you_mean
+from resp.errors import DataError, ModelError, RespError
 from resp.format_1 import from_format_1
+from resp.groups import Groups, checked_groups
 from resp.models import LinearModel
 from resp.models.snapshot import Snapshot
-from resp.search.budget import clopper_pearson
-from resp.search.problem import Problem
-from resp.search.scores import Basis
+from resp.problem.budget import clopper_pearson
+from resp.problem.problem import Problem
+from resp.problem.read_model import BlackBox
+from resp.reach.single import SideEffects
+from resp.scores.row_actions import Basis
 from resp.stored import Stored
 
 if TYPE_CHECKING:
@@ -34,7 +36,6 @@ STATUSES = {
     "undetermined": "Neither an action nor a proof was found",
     "invalid": "The row breaks a rule or holds a wrong value",
 }
-Groups = Mapping[str, Sequence[str]]
 
 
 class Result:
@@ -66,17 +67,17 @@ class Result:
         self.X, self.actions = stored.X, stored.actions
         self.model, self.target = self.classifier.model, self.classifier.target
         self.threshold = self.classifier.threshold
-        self.side_effects, self.seed = stored.side_effects, stored.seed
-        self._findings, self._place = stored.findings, stored.place
-        self._scored = np.flatnonzero(self._place >= 0)
+        self.side_effects, self.seed = stored.settings.side_effects, stored.settings.seed
+        self._findings, self._row_at = stored.findings, stored.row_at
+        self._scored = stored.scored
         self._snapshot, self._was_refitted = Snapshot(self.model), False
         if problem is not None:
             self._problem = problem
 
         status = np.where(stored.causes == "", "approved", "invalid").astype(object)
         evidence = stored.causes.copy()
-        status[self._scored] = self._findings.status[self._place[self._scored]]
-        evidence[self._scored] = self._findings.evidence[self._place[self._scored]]
+        status[self._scored] = self._findings.status[self._row_at[self._scored]]
+        evidence[self._scored] = self._findings.evidence[self._row_at[self._scored]]
         self._status = status
         self.status = pd.Series(status.copy(), self.X.index, name="status", dtype=str)
         self.evidence = pd.Series(evidence, self.X.index, name="evidence", dtype=str)
@@ -105,15 +106,15 @@ class Result:
           score is a hair above that only so that the feature is named;
         - "partial": the budget ran out before every action was listed, so the bounds are 0 and 1.
         """
-        tally = self._findings.tally
+        found = self._findings
         score, actions, approved, basis = (
             self._by_column(part).ravel()
-            for part in (self._findings.scores, tally.actions, tally.approved, tally.basis)
+            for part in (found.scores, found.actions, found.approved, found.basis)
         )
         low = np.where(basis == Basis.EXACT, score, 0)
         high = np.where(basis == Basis.PARTIAL, 1, score)
         sampled = basis == Basis.SAMPLED
-        confidence = self._stored.budget.confidence
+        confidence = self._stored.settings.budget.confidence
         low[sampled], high[sampled] = clopper_pearson(
             approved[sampled], actions[sampled], confidence
         )
@@ -133,9 +134,9 @@ class Result:
     @cached_property
     def counterfactuals(self) -> pd.DataFrame:
         """For each single or joint row, a reachable point that the model has approved."""
-        positions, table = self._with_recourse(), self._problem.table
-        points = self._findings.tally.counterfactual[self._place[positions]]
-        moved = table.frame(positions, points, sorted(table.movable))
+        positions, applicants = self._with_recourse(), self._problem.applicants
+        rows = self._row_at[positions]
+        moved = applicants.frame(rows, self._findings.counterfactuals[rows], applicants.movable)
         frame = self.X.iloc[positions].copy()
         for name, column in moved.items():
             frame[name] = column.set_axis(frame.index)
@@ -147,7 +148,7 @@ class Result:
         Only scores above 0 count, and ties go by name. ``groups`` maps a name to columns that
         describe one attribute, such as its dummies. They take one place, with their best score.
         """
-        return self._reasons(k, groups).drop(columns=["position", "member"])
+        return self._reasons(k, groups).drop(columns=["position", "column"])
 
     def advice(self, k: int = 4, groups: Groups | None = None) -> pd.DataFrame:
         """The :meth:`reasons`, each with the smallest change that the model approves.
@@ -159,9 +160,9 @@ class Result:
         """
         self._check_model()
         reasons = self._reasons(k, groups)
-        places = self._place[reasons["position"]]
-        changes = advice.smallest_changes(self._problem, self._findings, places, reasons["member"])
-        return pd.concat([reasons.drop(columns=["position", "member"]), changes], axis=1)
+        rows, columns = self._row_at[reasons["position"]], reasons["column"].to_numpy()
+        changes = tables.smallest_changes(self._problem, self._findings, rows, columns)
+        return pd.concat([reasons.drop(columns=["position", "column"]), changes], axis=1)
 
     def cheapest(self, costs: Mapping[str, float] | None = None) -> pd.DataFrame:
         """For each single or joint row, the cheapest action that the model approves.
@@ -177,8 +178,8 @@ class Result:
         """
         self._check_model()
         positions = self._with_recourse()
-        table = advice.cheapest_changes(
-            self._problem, self._findings, self._place[positions], costs
+        table = tables.cheapest_changes(
+            self._problem, self._findings, self._row_at[positions], costs
         )
         table.insert(0, "row", self._labels(positions))
         return table
@@ -216,14 +217,15 @@ class Result:
         if not isinstance(k, int | np.integer) or k < 1:
             raise RespError(f"k={k!r} must be a whole number of reasons, 1 or more.")
         names = np.array(sorted(self.actions.features), dtype=object)
-        shown = self._group_names(groups or {})
-        at, j = np.nonzero((scores := self._findings.scores[self._place[self._scored]]) > 0)
+        checked = checked_groups(groups, self.X.columns)
+        shown = {name: group for group, members in checked.items() for name in members}
+        at, j = np.nonzero((scores := self._findings.scores[self._row_at[self._scored]]) > 0)
         found = pd.DataFrame(
             {
                 "position": self._scored[at],
                 "feature": np.array([shown.get(name, name) for name in names], dtype=object)[j],
                 "score": scores[at, j],
-                "member": j,
+                "column": j,
             }
         )
         found = found.sort_values(["position", "score", "feature"], ascending=[True, False, True])
@@ -231,19 +233,6 @@ class Result:
         found.insert(0, "rank", found.groupby("position").cumcount() + 1)
         found.insert(0, "row", self._labels(found["position"].to_numpy()))
         return found.reset_index(drop=True)
-
-    def _group_names(self, groups: Groups) -> dict[str, str]:
-        shown: dict[str, str] = {}
-        for group, members in groups.items():
-            for name in [members] if isinstance(members, str) else members:
-                if name not in self.X.columns:
-                    hint = did_you_mean(name, self.X.columns)
-                    raise DataError(f"The group {group!r} lists {name!r}, which X lacks.{hint}")
-                if shown.setdefault(name, group) != group:
-                    raise DataError(f"{name!r} is in the groups {shown[name]!r} and {group!r}.")
-        if clash := [group for group in groups if group in self.X.columns and group not in shown]:
-            raise DataError(f"The group {clash[0]!r} has the name of another column. Rename it.")
-        return shown
 
     def _for(self, stored: Stored, problem: Problem | None = None) -> "Result":
         result = Result(stored, problem)
@@ -257,7 +246,7 @@ class Result:
         """Refuse to mix these scores with the answers of another model."""
         changed = self._is_refitted()
         if not changed and not self._snapshot.sees_everything:
-            changed = not advice.still_hold(self._problem, self._findings)
+            changed = not tables.still_hold(self._problem, self._findings)
         if changed:
             raise ModelError(
                 "The model has been fitted again, or decides otherwise, since this result was "
@@ -272,17 +261,17 @@ class Result:
         Result.__init__(self, stored)
         self._was_refitted = state.get("was_refitted", False)
 
-    def _with_recourse(self) -> Array:
+    def _with_recourse(self) -> Positions:
         return np.flatnonzero(np.isin(self._status, ["single", "joint"]))
 
-    def _labels(self, positions: Array) -> pd.Index:
+    def _labels(self, positions: Positions) -> pd.Index:
         return self.X.index.to_flat_index()[positions]
 
     def _by_column(self, by_feature: Array) -> Array:
         """A matrix over distinct rows and features, spread over the scored rows and X's columns."""
         spread = np.zeros((len(self._scored), self.X.shape[1]), dtype=by_feature.dtype)
         columns = self.X.columns.get_indexer(sorted(self.actions.features))
-        spread[:, columns] = by_feature[self._place[self._scored]]
+        spread[:, columns] = by_feature[self._row_at[self._scored]]
         return spread
 
     def _headline(self) -> tuple[str, pd.DataFrame]:
@@ -297,11 +286,11 @@ class Result:
             return "The model has been fitted again since."
         if not len(self._scored):
             return "No row needed a search, so the model was not read."
-        if isinstance(reading := self._problem.reading, str):
-            return f"The model is a black box: {reading}."
-        if isinstance(reading, LinearModel):
+        if isinstance(model := self._problem.model, BlackBox):
+            return f"The model is a black box: {model.reason}."
+        if isinstance(model.structure, LinearModel):
             return "The model was read as a weighted sum."
-        count = len(reading.roots)
+        count = len(model.structure.roots)
         return f"The model was read as {f'a sum of {count:,} trees' if count > 1 else 'one tree'}."
 
     def __repr__(self) -> str:

@@ -7,89 +7,79 @@ import numpy as np
 import pandas as pd
 
 from resp.actions import ActionSet
-from resp.actions.forced import SideEffects
-from resp.actions.listing import Method
-from resp.arrays import Array
+from resp.arrays import Array, Positions, Rows
+from resp.findings import Findings
 from resp.models.classifier import Classifier
-from resp.search.budget import Budget
-from resp.search.problem import Problem
-from resp.search.run import Findings
-from resp.search.scores import Tally
+from resp.problem.budget import Budget
+from resp.problem.problem import Problem, Settings
 
 
 @dataclass(frozen=True)
 class Stored:
     """The arguments of ``explain``, and what it found.
 
-    For each row of ``X``, ``place`` is its line in ``findings``, or -1 if it was not scored.
-    Equal rows share a line. ``causes`` says why a row is invalid, and is empty otherwise.
+    For each position in ``X``, ``row_at`` gives its row in ``findings``, or -1 if it was not
+    scored. Equal applicants share a row. ``causes`` says why one is invalid, or is empty.
     """
 
     X: pd.DataFrame
     actions: ActionSet
     classifier: Classifier
-    side_effects: SideEffects
-    method: Method
-    seed: int
-    budget: Budget
+    settings: Settings
     findings: Findings
-    place: Array
+    row_at: Rows
     causes: Array
 
-    @classmethod
-    def of(
-        cls,
-        X: pd.DataFrame,
-        actions: ActionSet,
-        problem: Problem,
-        findings: Findings,
-        invalid: dict[int, str],
-        examples: Array,
-    ) -> "Stored":
-        """``examples`` gives, for each row of X, the row of the problem that stood for it."""
-        place = pd.Index(problem.denied).get_indexer(examples)
-        causes = pd.Series(invalid, dtype=object).reindex(examples, fill_value="").to_numpy()
-        settings = problem.side_effects, problem.method, problem.seed, problem.budget
-        return cls(X, actions, problem.classifier, *settings, findings, place, causes)
+    @property
+    def scored(self) -> Positions:
+        return np.flatnonzero(self.row_at >= 0)
 
     def problem(self) -> Problem:
-        scored = np.flatnonzero(self.place >= 0)
-        denied = scored[np.unique(self.place[scored], return_index=True)[1]]
-        settings = self.side_effects, self.method, self.seed, self.budget
-        return Problem(self.actions._read(self.X), self.classifier, denied, *settings)
+        _, first = np.unique(self.row_at[self.scored], return_index=True)
+        applicants = self.actions._read(self.X).take(self.scored[first])
+        return Problem(applicants, self.classifier, self.settings)
 
-    def take(self, rows: Array) -> "Stored":
-        """These rows, with no trace of the others."""
-        place = self.place[rows]
-        kept = np.unique(place[place >= 0])
+    def take(self, positions: Positions) -> "Stored":
+        """These applicants, with no trace of the others."""
+        rows = self.row_at[positions]
+        kept = np.unique(rows[rows >= 0])
         return replace(
             self,
-            X=_without_traces(self.X.iloc[rows], self.classifier),
+            X=_without_traces(self.X.iloc[positions], self.classifier),
             findings=self.findings.take(kept),
-            place=np.where(place >= 0, np.searchsorted(kept, place), -1),
-            causes=self.causes[rows],
+            row_at=np.where(rows >= 0, np.searchsorted(kept, rows), -1),
+            causes=self.causes[positions],
         )
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values only, so that a pickle does not depend on the engine's classes."""
-        classifier, findings = self.classifier, self.findings
+        classifier = self.classifier
         return vars(self) | {
             "classifier": (classifier.model, classifier.target, classifier.threshold),
             "levels": classifier.levels,
-            "budget": astuple(self.budget),
-            "findings": (findings.status, findings.evidence, findings.scores, *findings.tally),
+            "settings": astuple(self.settings),
+            "findings": self.findings._asdict(),
         }
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> "Stored":
-        data = dict(data)
-        (model, target, threshold), levels = data["classifier"], data.pop("levels")
-        status, evidence, scores, *tally = data["findings"]
-        data["classifier"] = Classifier(model, data["X"], target, threshold, levels)
-        limits = [field.name for field in fields(Budget)]  # a new limit goes last, with a default
-        data["budget"] = Budget(**dict(zip(limits, data["budget"], strict=False)))
-        data["findings"] = Findings(status, evidence, scores, Tally(*tally))
-        return cls(**data)
+        model, target, threshold = data["classifier"]
+        classifier = Classifier(model, data["X"], target, threshold, data["levels"])
+        side_effects, method, seed, limits = data["settings"]
+        names = [field.name for field in fields(Budget)]  # a new limit goes last, with a default
+        settings = Settings(
+            side_effects, method, seed, Budget(**dict(zip(names, limits, strict=False)))
+        )
+        findings = Findings(**data["findings"])
+        return cls(
+            data["X"],
+            data["actions"],
+            classifier,
+            settings,
+            findings,
+            data["row_at"],
+            data["causes"],
+        )
 
 
 def _without_traces(X: pd.DataFrame, classifier: Classifier) -> pd.DataFrame:

@@ -14,8 +14,8 @@ from sklearn.ensemble import RandomForestClassifier
 
 import resp
 from resp import ActionSet, Binary, Integer, Linear, Link, Real
-from resp.actions import solver
-from resp.actions.program import Program, Steps
+from resp.mip.solver import Status, minimise
+from resp.mip.steps import StepVariables
 
 SHARED = ActionSet(
     dict.fromkeys("abc", Real(min=0, max=12)),
@@ -35,7 +35,7 @@ def fail_the_search(monkeypatch, fail):
     solve = cp.Problem.solve
 
     def patched(problem, **options):
-        has_goal = any(np.any(constant.value) for constant in problem.objective.constants())
+        has_goal = problem.objective.variables()
         return fail(solve, problem, options) if has_goal else solve(problem, **options)
 
     monkeypatch.setattr(cp.Problem, "solve", patched)
@@ -67,22 +67,21 @@ def test_a_time_limit_proves_nothing(cut, monkeypatch):
 
 
 def test_a_time_limit_leaves_no_vector_that_is_not_a_solution():
-    program, weights = Program(), np.random.default_rng(0).integers(100, 1000, (5, 60))
-    z = program.add_variables(60, whole=True)
-    half = weights.sum(axis=1) // 2
-    program.add_rows(5, [(np.arange(5)[:, None], z, weights)], half, half)
-    assert solver.minimise(program, np.ones(60), 1e-3) == solver.Answer("unknown")
+    z, weights = (
+        cp.Variable(60, boolean=True),
+        np.random.default_rng(0).integers(100, 1000, (5, 60)),
+    )
+    halves = weights @ z == weights.sum(axis=1) // 2
+    assert minimise(cp.sum(z), [halves], seconds=1e-3) is Status.UNKNOWN
 
 
 def test_a_program_that_forbids_staying_proves_nothing(monkeypatch):
-    add_rules = Steps._add_rules
+    constraints = StepVariables.constraints
 
-    def with_a_false_rule(steps, *arguments):
-        add_rules(steps, *arguments)
-        steps.program.add_rows(1, [(0, steps.variables[:1], 1.0)], -np.inf, -0.05)
-        steps.program.add_rows(1, [(0, steps.variables, 1.0)], -np.inf, -0.05)
+    def with_a_false_rule(steps):
+        return [*constraints(steps), steps.vector <= -0.05]
 
-    monkeypatch.setattr(Steps, "_add_rules", with_a_false_rule)
+    monkeypatch.setattr(StepVariables, "constraints", with_a_false_rule)
     assert by_solver(19.9).status.item() == "undetermined"
     with pytest.raises(resp.BudgetError, match="gave up"):
         ActionSet({"a": Integer(min=0, max=3)}).reachable({"a": 2}, "mip")

@@ -1,9 +1,9 @@
-"""Action sets: what a person can change, and which points that reaches."""
+"""What can a person change? Action sets, as the user writes them."""
 
 from resp.actions.action_set import ActionSet
 from resp.actions.constraints import IfThen, Linear, Link, OneHot, Thermometer, Transitions
 from resp.actions.features import Binary, Category, Integer, Ordinal, Real
-from resp.actions.solver import Formulation
+from resp.mip.formulation import Formulation
 
 __all__ = [
     "ActionSet",

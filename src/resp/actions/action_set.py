@@ -8,25 +8,25 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-import numpy as np
 import pandas as pd
 import tomli_w
 
-from resp.actions.blocks import find_blocks, meaning
 from resp.actions.checks import blaming, check_constraint, check_links, check_name, check_tighter
 from resp.actions.constraints import Constraint, constraint_kinds
 from resp.actions.features import FEATURE_TYPES, Feature, Levelled
-from resp.actions.forced import SideEffects, check_side_effects
-from resp.actions.listing import Method, check_method
-from resp.actions.reach import Applicant, Row
 from resp.actions.slips import likely_slips
-from resp.actions.solver import Formulation
-from resp.actions.spec import FrozenMap
-from resp.actions.table import Table
+from resp.actions.spec import FrozenMap, meaning
 from resp.actions.toml_file import read_toml
 from resp.arrays import Array
+from resp.blocks.applicants import Applicants
+from resp.blocks.block import find_blocks
+from resp.blocks.faults import find_faults
 from resp.errors import ActionSetError, did_you_mean, warn
 from resp.frames import as_frame
+from resp.mip.formulation import Formulation
+from resp.reach.applicant import Applicant, Row
+from resp.reach.listing import Method, check_method
+from resp.reach.single import SideEffects, check_side_effects
 
 FORMAT = 1
 MOST_POINTS = 1_000_000
@@ -192,7 +192,7 @@ class ActionSet:
         A value outside its bounds is no fault: it may stay, or move inside them.
         """
         X = as_frame(X)
-        found = self._read(X).problems(np.arange(len(X)))
+        found = find_faults(self._read(X))
         table = pd.DataFrame(found, columns=["row", "rule", "problem"])
         return table.assign(row=X.index.to_flat_index()[table["row"].to_numpy(int)])
 
@@ -222,8 +222,8 @@ class ActionSet:
     def formulation(self, row: Row) -> Formulation:
         """An applicant's action set as a mixed-integer program in CVXPY."""
         applicant = self._applicant(row)
-        table = applicant.table
-        return Formulation(dict(zip(table.names, table.values[0], strict=True)), applicant.states)
+        start = dict(zip(applicant.alone.names, applicant.start, strict=True))
+        return Formulation(start, applicant.states)
 
     def table(self) -> pd.DataFrame:
         """The features in words, one a line."""
@@ -236,8 +236,8 @@ class ActionSet:
         columns = ["label", "type", "values", "own steps", "why"]
         return pd.DataFrame.from_dict(lines, orient="index", columns=columns)
 
-    def _read(self, X: pd.DataFrame) -> Table:
-        return Table(X, self.features, self._blocks)
+    def _read(self, X: pd.DataFrame) -> Applicants:
+        return Applicants.read(X, self.features, self._blocks)
 
     def _levels(self) -> dict[str, tuple[Any, ...]]:
         return {name: f.values for name, f in self.features.items() if isinstance(f, Levelled)}

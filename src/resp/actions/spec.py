@@ -106,3 +106,8 @@ def range_in_words(low: Any, high: Any) -> str:
     if high is None:
         return f"at least {low}"
     return f"{low}" if low == high else f"between {low} and {high}"
+
+
+def meaning(entry: Spec) -> dict[str, object]:
+    """An entry without the words that are there for people."""
+    return {key: value for key, value in entry.to_dict().items() if key not in ("label", "why")}

@@ -11,7 +11,7 @@ import pandas as pd
 
 from resp.arrays import Array
 from resp.errors import DataError, ModelError, RespError, did_you_mean, warn
-from resp.frames import check_columns
+from resp.frames import check_columns, plain
 from resp.models.adapters import adapter_for
 from resp.models.answers import in_row_order, one_per_row
 from resp.models.parts import encoded_levels, entrance, input_columns
@@ -214,7 +214,7 @@ class Classifier:
         return "set threshold."
 
     def _check_label(self, label: Any) -> None:
-        label = label.item() if isinstance(label, np.generic) else label
+        label = plain(label)
         if pd.isna(label):
             raise ModelError("The model gave a missing label. It must decide every row.")
         if isinstance(label, float) and label % 1:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from resp.models.adapters import Adapter, adapter_for
+from resp.models.pipelines import steps_of
 
 # Wrappers that hand their columns on untouched, each with the attribute that holds the model.
 WRAPPERS = {
@@ -18,22 +19,6 @@ WRAPPERS = {
     "TunedThresholdClassifierCV": "estimator_",
     "VotingClassifier": "estimators_",
 }
-
-
-def steps_of(model: Any) -> list[Any]:
-    """The steps that act when a pipeline predicts, nested ones too. Another model is one step."""
-    if model is None or (isinstance(model, str) and model == "passthrough"):
-        return []
-    if hasattr(model, "fit_resample") and not hasattr(model, "transform"):
-        return []  # a resampler acts only during the fit
-    if is_pipeline(model):
-        return [inner for _, step in model.steps for inner in steps_of(step)]
-    return [model]
-
-
-def is_pipeline(model: Any) -> bool:
-    kinds = {kind.__name__ for kind in type(model).__mro__}
-    return "Pipeline" in kinds and hasattr(model, "steps")
 
 
 def wrapped_by(model: Any) -> list[Any]:

@@ -13,6 +13,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from resp.models.pipelines import steps_of
+
 T = TypeVar("T")
 
 
@@ -45,12 +47,8 @@ def look_up(registry: Mapping[str, T], thing: object) -> T:
 
 
 def flatten(model: Any) -> list[Any]:
-    """The steps of a pipeline and of those nested in it; any other object is one step."""
-    if model is None or (isinstance(model, str) and model == "passthrough"):
-        return []
-    if is_exactly(model, "sklearn.pipeline.Pipeline"):
-        return [inner for _, step in model.steps for inner in flatten(step)]
-    return [model]
+    """The steps of scikit-learn's own pipelines. One that extends them may do anything."""
+    return steps_of(model, opens=lambda each: is_exactly(each, "sklearn.pipeline.Pipeline"))
 
 
 def trace(steps: list[Any], columns: list[Column]) -> list[Column]:

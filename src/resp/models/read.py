@@ -62,11 +62,7 @@ def structure_or_reason(
 
 
 def _read(model: Any, sample: pd.DataFrame, target: Any, threshold: float | None) -> Structure:
-    if not hasattr(model, "predict"):
-        raise Unreadable("it is a function")
     *steps, estimator = flatten(model)
-    if not len(sample):
-        raise Unreadable("there is no valid row to check a reading on")
     reader = look_up(FAMILIES, estimator)
     names = getattr(steps[0] if steps else estimator, "feature_names_in_", None)
     if names is not None and list(names) != [str(name) for name in sample.columns]:

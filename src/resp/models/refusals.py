@@ -8,7 +8,7 @@ import pandas as pd
 from resp.actions.lookalikes import how_to_convert
 from resp.arrays import Array
 from resp.errors import ModelError
-from resp.frames import value_codes
+from resp.frames import plain, value_codes
 from resp.models.classifier import Classifier, TargetError
 
 PROBES = 20  # rows tried alone before the fault is taken to be the model's
@@ -145,7 +145,3 @@ class _Inquiry:
                 )
                 hints.append(f"The column {name!r} is {column.dtype}, and {value!r} {remedy}")
         return " ".join(hints[:3])
-
-
-def plain(value: object) -> object:
-    return value.item() if isinstance(value, np.generic) else value

@@ -5,7 +5,7 @@ from resp.reports.audit import Audit, audit_reasons, status_by_group
 from resp.reports.html import html_report
 from resp.reports.notices import Notices, draft_notices
 from resp.reports.record import model_fingerprint, run_record
-from resp.reports.table import results_table
+from resp.reports.results import results_table
 
 __all__ = [
     "Audit",

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from resp.actions import OneHot, Thermometer
-from resp.errors import DataError, ModelError, did_you_mean
+from resp.errors import DataError, ModelError
 from resp.frames import as_frame
+from resp.groups import checked_groups
 from resp.models.adapters import adapter_for
-from resp.models.parts import steps_of
+from resp.models.pipelines import steps_of
 from resp.models.refusals import refusals
 from resp.reports.shortfall import Score, log_odds, shortfalls
 from resp.result import Result
@@ -25,20 +26,8 @@ NEAR_CUTOFF = 0.1  # the share of approved applicants who count as just above th
 def factors_of(result: Result, groups: Factors | None) -> dict[str, list[str]]:
     """The model's columns by factor: the user's groups, then each encoding, then the rest."""
     columns = list(result.classifier.columns)
-    factors: dict[str, list[str]] = {}
-    taken: set[str] = set()
-    for name, members in (groups or {}).items():
-        if isinstance(members, str) or not members:
-            raise DataError(f"The group {name!r} must be a list of columns, not {members!r}.")
-        for member in members:
-            if member not in result.X.columns or member in taken:
-                problem = "another group has too" if member in taken else "is not a column"
-                hint = "" if member in taken else did_you_mean(member, columns)
-                raise DataError(f"The group {name!r} has {member!r}, which {problem}.{hint}")
-            taken.add(member)
-        if name in columns and name not in members:
-            raise DataError(f"The group {name!r} has the name of a column outside it. Rename it.")
-        factors[name] = list(members)
+    factors = checked_groups(groups, result.X.columns)
+    taken = {member for members in factors.values() for member in members}
     encodings = [c for c in result.actions.constraints if isinstance(c, OneHot | Thermometer)]
     for members in sorted(list(encoding.features) for encoding in encodings):
         if taken.isdisjoint(members):

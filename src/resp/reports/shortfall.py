@@ -15,7 +15,7 @@ import pandas as pd
 from scipy.special import logit
 
 from resp import progress
-from resp.frames import row_hashes, stacked
+from resp.frames import distinct_in_fixed_order, row_hashes, stacked
 
 Score = Callable[[pd.DataFrame], np.ndarray]
 
@@ -70,8 +70,7 @@ class _Pool:
     ) -> None:
         columns = sorted(column for members in factors.values() for column in members)
         both = stacked(applicants[columns], reference[columns])
-        keys = row_hashes(both)
-        _, first, place = np.unique(keys, return_index=True, return_inverse=True)
+        first, place = distinct_in_fixed_order(both)
         self.rows = both.iloc[first][list(applicants.columns)]
         self.factor_of = {name: j for j, members in enumerate(factors.values()) for name in members}
         self.d = len(factors)

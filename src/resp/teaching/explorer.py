@@ -11,6 +11,7 @@ import pandas as pd
 from resp import ActionSet, Result, explain
 from resp.errors import BudgetError, DataError, require
 from resp.reports import attributions
+from resp.reports.phrases import Phrases
 
 __all__ = ["compute", "show"]
 
@@ -114,17 +115,12 @@ def _choices(actions: ActionSet, row: pd.Series, points: pd.DataFrame) -> dict[s
                 "name": name,
                 "label": actions.label(name),
                 "mutable": feature.mutable,
-                "values": [_words(value, feature.type) for value in values] or ["not known"],
+                "values": [Phrases(actions).value(name, value, digits=12) for value in values]
+                or ["not known"],
             }
         )
     rows = [list(point) for point in zip(*positions, strict=True)]
     return {"features": features, "points": rows, "start": rows.index(start)}
-
-
-def _words(value: Any, kind: str) -> str:
-    if kind == "binary":
-        return "yes" if value else "no"
-    return f"{value:,.12g}" if kind in ("integer", "real") else str(value)
 
 
 def _answers(

@@ -11,7 +11,7 @@ from resp.frames import as_frame
 from resp.models import LinearModel, read_model
 from resp.models.adapters import adapter_for
 from resp.models.classifier import DEFAULT_TARGET
-from resp.models.parts import steps_of
+from resp.models.pipelines import steps_of
 from resp.reports.attributions.task import Task, check_count
 from resp.reports.attributions.tree_shap import tree_values
 

@@ -6,7 +6,14 @@ import numpy as np
 import pandas as pd
 
 from resp.errors import DataError, ModelError
-from resp.frames import as_frame, check_columns, row_hashes, stacked, value_codes
+from resp.frames import (
+    as_frame,
+    check_columns,
+    distinct_in_fixed_order,
+    row_hashes,
+    stacked,
+    value_codes,
+)
 from resp.models.answers import in_row_order
 from resp.models.classifier import Classifier
 
@@ -32,10 +39,7 @@ class Task:
         if not self.is_function and not self.classifier.has_scores:
             raise ModelError("Attributions need a model with predict_proba or decision_function.")
 
-        hashes = row_hashes(X[self.columns])
-        self._hashes, first, self._copies = np.unique(
-            hashes, return_index=True, return_inverse=True
-        )
+        first, self._copies = distinct_in_fixed_order(X[self.columns])
         self.rows = X[self.columns].iloc[first]
         # The background comes first, so that its codes do not depend on the rows to explain.
         self.table = stacked(background[self.columns], self.rows)
@@ -69,7 +73,7 @@ class Task:
 
     def row_seeds(self, seed: int) -> list[int]:
         """A seed for each distinct row, which no other row of the batch can affect."""
-        mixed = (np.random.SeedSequence([seed, int(row)]) for row in self._hashes)
+        mixed = (np.random.SeedSequence([seed, int(row)]) for row in row_hashes(self.rows))
         return [int(sequence.generate_state(1)[0]) for sequence in mixed]
 
     def spread(self, values: np.ndarray) -> pd.DataFrame:

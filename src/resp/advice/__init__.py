@@ -1,0 +1,1 @@
+"""What should a person change? The smallest step on each feature, and the cheapest action."""

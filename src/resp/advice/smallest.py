@@ -1,0 +1,103 @@
+"""The smallest approved action on each feature, in a form that can be shown to a person."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from resp.advice.refine import Approved, Refiner
+from resp.arrays import Array, Points, best_of_each, distinct
+from resp.blocks.costs import DEFAULT_COSTS
+from resp.problem.problem import Problem
+from resp.scores.row_actions import (
+    Basis,
+    Decided,
+    RowActions,
+    decide_actions,
+    list_actions,
+    rows_per_chunk,
+)
+
+
+class Smallest(NamedTuple):
+    """Within one block, the smallest approved action for each row, feature and direction."""
+
+    actions: RowActions
+    new: Array  # the block's new values
+    denied_again: Array  # whether a larger step the same way is denied
+
+
+def smallest_actions(problem: Problem, known: Points, rounded: bool) -> Iterator[Smallest]:
+    """``known`` holds an approved point for each row, which may be one that a sample missed."""
+    for rows, chunk in problem.chunks(rows_per_chunk(problem)):
+        groups, basis = list_actions(chunk)
+        decided = decide_actions(chunk, [*groups, *_known_actions(chunk, known[rows], basis)])
+        furthest_denied = _furthest_denied(decided, basis.shape)
+        for group in decided:
+            if group.approved.any():
+                best, new = _smallest(chunk, group, rounded)
+                again = furthest_denied[_ways(best)] > np.abs(best.step)
+                yield Smallest(best._replace(row=rows[best.row]), new, again)
+
+
+def _ways(actions: RowActions) -> tuple[Array, Array, Array]:
+    """Each action's row, feature and direction."""
+    return actions.row, actions.column, (actions.step > 0).astype(int)
+
+
+def _furthest_denied(decided: list[Decided], shape: tuple[int, ...]) -> Array:
+    """For each row, feature and direction, the largest step that is denied however it is taken."""
+    furthest = np.zeros((*shape, 2))
+    for group in decided:
+        actions = group.actions
+        _, same_step = distinct([actions.row, actions.member, actions.step])
+        always_denied = np.bincount(same_step, group.approved)[same_step] == 0
+        np.maximum.at(furthest, _ways(actions), np.abs(actions.step) * always_denied)
+    return furthest
+
+
+def _known_actions(problem: Problem, points: Points, basis: Array) -> Iterator[RowActions]:
+    """The known points that act on one feature, whose actions were not all listed."""
+    own = problem.applicants.own_steps(points)
+    lone = (own != 0) & (np.count_nonzero(own, axis=1, keepdims=True) == 1)
+    for states, rows, state in problem.applicants.states():
+        cells = rows[:, None], states.columns
+        unlisted = (states.n_steps[state] > problem.budget.steps) | (basis[cells] == Basis.PARTIAL)
+        at, member = np.nonzero(lone[cells] & unlisted)
+        yield RowActions(states, rows[at], state[at], member, own[cells][at], np.zeros(len(at)))
+
+
+def _smallest(problem: Problem, group: Decided, rounded: bool) -> tuple[RowActions, Array]:
+    actions, states = group.actions, group.actions.states
+    size, cost = np.abs(actions.step), DEFAULT_COSTS.of(states, actions.own, actions.state)
+    first_of_way, way = distinct(_ways(actions))
+    approved = np.flatnonzero(group.approved)
+    by_size = size[approved], cost[approved], *actions.own[approved].T
+    best = approved[best_of_each(way[approved], *by_size)]
+    found, new = actions.take(best), group.approved_values(best)
+    wide = np.flatnonzero(states.n_steps[found.state, found.member] > problem.budget.steps)
+    if not len(wide):
+        return found, new
+
+    # The edge of approval lies between the smallest approved step and the one tried before it.
+    smallest, before = np.zeros((2, len(first_of_way)))
+    smallest[way[best]] = size[best]
+    np.maximum.at(before, way, size * (size < smallest[way]))
+    refined = _at_the_edge(problem, found.take(wide), new[wide], before[way[best[wide]]], rounded)
+    own = found.own.copy()
+    own[wide], new[wide] = refined.own, refined.points[:, states.columns]
+    return found._replace(own=own), new
+
+
+def _at_the_edge(
+    problem: Problem, actions: RowActions, new: Array, denied_size: Array, rounded: bool
+) -> Approved:
+    states, sign = actions.states, np.sign(actions.step)
+    points = problem.applicants.points(actions.row)
+    points[:, states.columns] = new
+    # An exact action stands in the middle of its stretch, which is likely to begin at the edge.
+    unit = states.rules.unit[actions.member]
+    begins = actions.step - sign * actions.weight * np.where(unit, unit, 1) / 2
+    refiner = Refiner(problem, states, actions.row, actions.state, actions.member, alone=True)
+    shrunk = refiner.shrink(Approved(actions.own, points), sign * denied_size, guess=begins)
+    return refiner.round_off(shrunk) if rounded else shrunk

@@ -1,0 +1,1 @@
+"""What ties features together? Blocks, their rules as matrices, and each row's state in them."""

@@ -1,0 +1,105 @@
+"""A state is the starting values of one block. Many rows share one, and its steps too."""
+
+import zlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from resp.arrays import Array, Columns, Members, OwnSteps, StateIds, unroll
+from resp.blocks.block_rules import BlockRules
+from resp.blocks.ranges import Ranges, ranges_within, tightened
+from resp.precision import snap
+
+
+@dataclass(frozen=True)
+class States:
+    """Distinct starting values of one block, and the range of own steps from each.
+
+    ``first``, ``last``, ``fall`` and ``rise`` are as in ``Ranges``. Rules may still forbid
+    steps within them.
+    """
+
+    rules: BlockRules
+    columns: Columns  # where the block's features stand among all features
+    start: Array
+    first: Array
+    last: Array
+    fall: Array
+    rise: Array
+    declared_first: Array  # the range by each feature's own limits, before any rule
+    declared_last: Array
+
+    @classmethod
+    def of(cls, rules: BlockRules, columns: Columns, start: Array) -> "States":
+        least, most = np.array([feature.step_limits for feature in rules.features]).T
+        declared = ranges_within(rules, start, least, most)
+        ranges = tightened(rules, start, declared)
+        return cls(rules, columns, start, *ranges, declared.first, declared.last)
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    def take(self, which: StateIds | list[int]) -> "States":
+        parts = (self.start, *self.ranges, self.declared_first, self.declared_last)
+        return States(self.rules, self.columns, *(part[which] for part in parts))
+
+    def near(self, factor: float) -> "States":
+        """The same states, with no step of more than ``factor`` times the value, or times 1."""
+        limit = factor * np.fmax(np.abs(self.start), np.fmax(self.rules.unit, 1))
+        first, last = np.fmax(self.first, -limit), np.fmin(self.last, limit)
+        return replace(self, **ranges_within(self.rules, self.start, first, last)._asdict())
+
+    @property
+    def ranges(self) -> Ranges:
+        return Ranges(self.first, self.last, self.fall, self.rise)
+
+    @property
+    def least(self) -> Array:
+        return self.first.clip(max=0)
+
+    @property
+    def most(self) -> Array:
+        return self.last.clip(min=0)
+
+    @property
+    def reach(self) -> Array:
+        """The width of each feature's own steps, by its own limits."""
+        return self.declared_last.clip(min=0) - self.declared_first.clip(max=0)
+
+    @cached_property
+    def n_steps(self) -> Array:
+        """How many own steps other than 0 each feature has: infinite if it is continuous."""
+        unit, width = self.rules.unit, self.last - self.first
+        misses_zero = (self.first > 0) | (self.last < 0)
+        count = np.rint(width / np.where(unit, unit, 1)) + misses_zero
+        return np.where((unit == 0) & (width > 0), np.inf, count)
+
+    def list_steps(self, state: StateIds, member: Members) -> tuple[Array, Array]:
+        """Each own step other than 0 for pairs of a state and a feature, with its pair."""
+        pair, number = unroll(self.n_steps[state, member])
+        first, unit = self.first[state, member][pair], self.rules.unit[member][pair]
+        multiple = np.rint(first / np.where(unit, unit, 1)) + number
+        multiple += (first <= 0) & (multiple >= 0)  # skip the step of 0
+        return pair, np.where(unit, multiple * unit, first)
+
+    def move(self, own: OwnSteps, state: StateIds | None = None) -> Array:
+        """The block's new values after these own steps, by default from the only state."""
+        return self.rules.move(self.start if state is None else self.start[state], own)
+
+    def allows(self, own: OwnSteps, state: StateIds | None = None) -> Array:
+        """Whether these own steps lead to reachable points, by default from the first state."""
+        state = np.zeros(len(own), dtype=int) if state is None else state
+        start = self.start[state]
+        noise = self.rules.noise(start, own @ self.rules.effect)
+        fits = np.abs(own - snap(own, self.rules.unit)) <= noise
+        fits &= own >= self.declared_first[state] - noise
+        fits &= own <= self.declared_last[state] + noise
+        rules_hold = self.rules.holds(start, self.rules.move(start, own)).all(axis=1)
+        return (fits | (own == 0)).all(axis=1) & rules_hold
+
+    def random(self, state: int, seed: int, purpose: str) -> np.random.Generator:
+        """A generator that depends on this state alone, not on the other rows in the batch."""
+        name = zlib.crc32(" ".join((purpose, *self.rules.names)).encode())
+        bits = (np.nan_to_num(self.start[state]) + 0.0).view(np.uint64)
+        return np.random.default_rng([seed, name, *bits.tolist()])

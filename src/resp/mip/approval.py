@@ -1,0 +1,198 @@
+"""One row's choices and the model's approval, as a single mixed-integer program."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import cvxpy as cp
+import numpy as np
+from scipy import sparse
+
+from resp.arrays import Array, Points, distinct
+from resp.blocks.costs import Costs
+from resp.mip.margins import LinearMargin, Margin, RankTest, TreeMargin
+from resp.mip.steps import StepVariables, values_of
+from resp.precision import OBJECTIVE_SIZE, SOLVER_NOISE, SOLVER_TOLERANCE
+
+WHOLE_UP_TO = 10_000  # a feature with more steps is solved as continuous, and then rounded
+
+Constraints = list[cp.Constraint]
+
+
+class Goal(NamedTuple):
+    """Find the cheapest point, given that one is known at the cost ``to_beat``, above 0."""
+
+    costs: Costs
+    to_beat: float
+
+    @property
+    def unit(self) -> float:
+        """The cost that counts as 1 in the objective."""
+        return self.to_beat / OBJECTIVE_SIZE
+
+    def capped(self, cost: Array) -> Array:
+        """A dearer choice loses anyway, and its full price would drown the others."""
+        return np.fmin(cost, 2 * self.to_beat)
+
+
+class ApprovalProgram:
+    """A binary pick for each option, and the own steps of each block that is not listed.
+
+    With an ``inset`` of 0 the program holds every approved point, and a few on the edge that
+    are not. With a positive one it keeps that far inside, as a share of each range.
+
+    Attributes
+    ----------
+    actions : the constraints that say what the person can do.
+    approval : those that say what the model needs.
+    gain : the margin less its base, as a share of the most that it can vary.
+    """
+
+    def __init__(self, margin: Margin, inset: float) -> None:
+        self.margin, self.choices, self.inset = margin, margin.choices, inset
+        self.steps = {
+            id(part): StepVariables(part.state, WHOLE_UP_TO, inset)
+            for part in self.choices.parts
+            if part.listed is None
+        }
+        # Along a range a linear margin is straight, so it follows from the steps with no picks.
+        self.picks = {
+            at: cp.Variable(len(options.new), boolean=True, name=f"pick[{at}]")
+            for at, options in enumerate(self.choices.options)
+            if isinstance(margin, TreeMargin) or not options.is_range
+        }
+        self.actions = list(self._actions())
+        if isinstance(margin, LinearMargin):
+            gain, spread, on_leaves = self._linear_gain(margin), sum(map(np.ptp, margin.gains)), []
+        else:
+            leaf = cp.Variable(len(margin.value), nonneg=True, name="leaf")
+            gain, spread = margin.value @ leaf, margin.spread
+            on_leaves = list(self._one_leaf_a_tree(margin, leaf))
+        self.spread = spread or 1.0
+        self.gain = gain / self.spread
+        needed = margin.tolerance + inset * spread if inset else -margin.tolerance
+        enough = self.gain >= (needed - margin.base) / self.spread - SOLVER_NOISE
+        self.approval = [*on_leaves, enough]
+
+    def staying(self) -> Constraints:
+        return [steps.vector == 0 for steps in self.steps.values()]
+
+    def anything_but(self, picks: Array) -> cp.Constraint:
+        """Rule out one combination of picks."""
+        chosen = [variable[picks[at]] for at, variable in self.picks.items()]
+        return cp.sum(cp.hstack(chosen)) <= len(chosen) - 1
+
+    def cost(self, goal: Goal) -> tuple[cp.Expression, Constraints]:
+        """The action's cost in the goal's unit, and the constraints that define it."""
+        total: cp.Expression = cp.Constant(0)
+        constraints = []
+        for at, options in enumerate(self.choices.options):
+            if (listed := options.part.listed) is not None:
+                total += goal.capped(goal.costs.of(options.part.state, listed)) @ self.picks[at]
+        for steps in self.steps.values():
+            fee, price = (rate[0, steps.members] for rate in goal.costs.rates(steps.state))
+            size = cp.Variable(len(steps.members), name="size")  # as a share of the largest step
+            moved = cp.Variable(len(steps.members), boolean=True, name="moved")
+            share = cp.multiply(
+                steps.scale / np.where(steps.largest, steps.largest, 1), steps.vector
+            )
+            constraints += [size >= share, size >= -share, moved >= size]
+            total += goal.capped(fee) @ moved + price * steps.largest @ size
+        return total / goal.unit, constraints
+
+    def point(self) -> Points:
+        """The point that the variables hold after a solve, as a matrix of one line."""
+        point = self.choices.points(self._picked()[None])
+        for steps in self.steps.values():
+            point[:, steps.state.columns] = steps.state.move(steps.solution())
+        return point
+
+    def tied_picks(self) -> Array | None:
+        """The picks of a denied solution, if the model must deny every point that shares them."""
+        margin = self.margin.base + float(values_of(self.gain)) * self.spread
+        if margin > self.margin.tolerance + SOLVER_TOLERANCE * self.spread:
+            return None  # this is no tie, so the denial contradicts what we read of the model
+        if len(self.picks) < len(self.choices.options):
+            return None
+        point, picks = self.point(), self._picked()
+        for at, options in enumerate(self.choices.options):
+            seen, meant = point[0, options.columns], options.new[picks[at]]
+            if (edges := self._edges(at)) is not None:
+                seen, meant = np.searchsorted(edges, seen), np.searchsorted(edges, meant)
+            if (seen != meant).any():
+                return None
+        return picks if self.choices.reaches(point).all() else None
+
+    def _picked(self) -> Array:
+        lists = range(len(self.choices.options))
+        return np.array(
+            [values_of(self.picks.get(at, cp.Constant(1))).argmax() for at in lists], int
+        )
+
+    def _edges(self, at: int) -> Array | None:
+        return self.margin.edges[at] if isinstance(self.margin, TreeMargin) else None
+
+    def _actions(self) -> Iterator[cp.Constraint]:
+        for steps in self.steps.values():
+            yield from steps.constraints()
+        for at, pick in self.picks.items():
+            yield cp.sum(pick) == 1
+            if self.choices.options[at].part.listed is None:
+                yield from self._steps_reach_the_pick(at)
+
+    def _steps_reach_the_pick(self, at: int) -> Constraints:
+        """The feature's new value is the option picked, or lies in its cell."""
+        options = self.choices.options[at]
+        steps, (member,) = self.steps[id(options.part)], options.members
+        fall, rise = steps.state.fall[0, member], steps.state.rise[0, member]
+        start, values = options.new[0, 0], options.new[:, 0]
+        low = high = values - start
+        if (edges := self._edges(at)) is not None:
+            cell, ends = np.searchsorted(edges, values), np.r_[-np.inf, edges - start, np.inf]
+            inset = self.inset * (rise - fall)
+            low = np.fmin(low, (ends[cell] + inset).clip(min=fall))
+            high = np.fmax(high, (ends[cell + 1] - inset).clip(max=rise))
+        width, pick = rise - fall, self.picks[at]
+        change = steps.change(member) / width
+        return [change >= low / width @ pick, change <= high / width @ pick]
+
+    def _linear_gain(self, margin: LinearMargin) -> cp.Expression:
+        total: cp.Expression = cp.Constant(0)
+        for at, (options, gain) in enumerate(zip(self.choices.options, margin.gains, strict=True)):
+            if at in self.picks:
+                total += gain @ self.picks[at]
+            else:
+                values = options.new[:, 0]
+                slope = (gain[values.argmax()] - gain[values.argmin()]) / np.ptp(values)
+                total += slope * self.steps[id(options.part)].change(options.members[0])
+        return total
+
+    def _one_leaf_a_tree(self, margin: TreeMargin, leaf: cp.Variable) -> Iterator[cp.Constraint]:
+        yield _sums_by(margin.tree) @ leaf == 1
+        for at, pick in self.picks.items():
+            for test in margin.tests[at]:
+                yield from _leaves_agree(test, pick, margin.tree, leaf)
+
+
+def _leaves_agree(
+    test: RankTest, pick: cp.Variable, tree: Array, leaf: cp.Variable
+) -> Iterator[cp.Constraint]:
+    """A leaf can be chosen only if the rank of the option picked lies in the leaf's range."""
+    levels, level = np.unique(test.ranks, return_inverse=True)
+    at_least = cp.Variable(len(levels) + 1, nonneg=True, name="at_least")  # 1 up to the rank picked
+    yield at_least[-1] == 0
+    yield at_least[:-1] - at_least[1:] == _sums_by(level) @ pick
+
+    first, past = np.searchsorted(levels, test.low), np.searchsorted(levels, test.high, "right")
+    for end, limits, allowed in (
+        (first, first > 0, at_least),
+        (past, past < len(levels), 1 - at_least),
+    ):
+        # The leaves of one tree that share an end share one constraint, which is tighter.
+        if len(leaves := np.flatnonzero(limits)):
+            one_of_each, group = distinct([tree[leaves], end[leaves]])
+            yield _sums_by(group) @ leaf[leaves] <= allowed[end[leaves[one_of_each]]]
+
+
+def _sums_by(group: Array) -> sparse.csr_matrix:
+    """The matrix that adds up the items of a vector within each group."""
+    return sparse.csr_matrix((np.ones(len(group)), (group, np.arange(len(group)))))

@@ -1,0 +1,110 @@
+"""Put points to the model. This is the only source of approved points in the engine.
+
+A point gets into a result only through ``Answer.approved_values``, which gives none that the
+model has not approved.
+
+A *search* is a generator, so that many rows can share each call of the model. It yields points,
+is sent the model's ``Answer``, and returns its outcome.
+"""
+
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from resp.arrays import Array, Columns, Points, Rows
+from resp.problem.problem import Problem
+
+T = TypeVar("T")
+
+
+class Changes(NamedTuple):
+    """Points that differ from their rows in a few columns, which is all that is stored."""
+
+    rows: Rows
+    columns: Columns
+    new: Array
+
+    @classmethod
+    def of_points(cls, rows: Rows, points: Points) -> "Changes":
+        return cls(rows, np.arange(points.shape[1]), points)
+
+
+class Answer(NamedTuple):
+    """The model's decision on each of some points."""
+
+    changes: Changes
+    approved: Array
+
+    def approved_values(self, which: Array | int) -> Array:
+        if not np.all(self.approved[which]):
+            raise AssertionError("A point that the model denies was about to be reported.")
+        return self.changes.new[which].copy()
+
+
+class Found(NamedTuple):
+    """A reachable point that the model has approved, and how it was found."""
+
+    point: Array
+    evidence: str
+
+
+Search = Generator[Points, Answer, T]
+
+
+def first_approved(points: Points, evidence: str) -> Search[Found | None]:
+    if not len(points):
+        return None
+    answer = yield points
+    if not answer.approved.any():
+        return None
+    return Found(answer.approved_values(int(answer.approved.argmax())), evidence)
+
+
+def ask(problem: Problem, changes: Sequence[Changes]) -> list[Answer]:
+    decisions = outputs(problem, changes, problem.classifier.approves)
+    return [Answer(some, yes > 0) for some, yes in zip(changes, decisions, strict=True)]
+
+
+def outputs(
+    problem: Problem, changes: Sequence[Changes], question: Callable[[pd.DataFrame], Array]
+) -> list[Array]:
+    """Put one question to the model about many points, in as few calls as memory allows."""
+    if not changes:
+        return []
+    rows = np.concatenate([some.rows for some in changes])
+    ends = np.cumsum([len(some.rows) for some in changes])
+    answers = np.empty(len(rows))
+    for first in range(0, len(rows), problem.batch_size):
+        last = min(first + problem.batch_size, len(rows))
+        points = problem.applicants.movable_points(rows[first:last])
+        for some, end in zip(changes, ends, strict=True):
+            begin = end - len(some.rows)
+            low, high = max(first, begin), min(last, end)  # where they overlap this batch
+            if low < high:
+                new = some.new[low - begin : high - begin]
+                points[low - first : high - first, some.columns] = new
+        answers[first:last] = question(problem.frame(rows[first:last], points))
+    return np.split(answers, ends[:-1])
+
+
+def run_together(problem: Problem, searches: dict[int, Search[T]]) -> dict[int, T]:
+    """Run each row's search to its end, and return the outcomes by row."""
+    outcomes: dict[int, T] = {}
+    waiting: deque[tuple[int, Answer | None]] = deque((row, None) for row in searches)
+    while waiting:
+        questions: dict[int, Changes] = {}
+        size = 0
+        while waiting and size < problem.batch_size:
+            row, answer = waiting.popleft()
+            try:
+                points = next(searches[row]) if answer is None else searches[row].send(answer)
+            except StopIteration as end:
+                outcomes[row] = end.value
+                continue
+            questions[row] = Changes.of_points(np.full(len(points), row), points)
+            size += len(points)
+        waiting.extend(zip(questions, ask(problem, list(questions.values())), strict=True))
+    return {row: outcomes[row] for row in searches}

@@ -1,0 +1,89 @@
+"""One applicant's reachable points, as tables."""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from resp.actions.features import Feature
+from resp.arrays import Array, Points, combinations
+from resp.blocks.applicants import Applicants
+from resp.blocks.block import Block
+from resp.blocks.choices import Part, listed_choices
+from resp.blocks.dtypes import is_narrow_float
+from resp.blocks.faults import find_faults
+from resp.errors import ActionSetError, BudgetError, DataError
+from resp.frames import as_frame
+from resp.precision import FLOAT32_ROUNDING, ROUNDING
+from resp.reach.listing import Limits, Method, list_or_refuse, refuse_continuous
+from resp.reach.single import SideEffects, single_actions
+
+Row: TypeAlias = pd.Series | pd.DataFrame | Mapping[str, Any]
+
+
+class Applicant:
+    """One valid row, with its state in each block."""
+
+    def __init__(self, row: Row, features: Mapping[str, Feature], blocks: list[Block]) -> None:
+        if isinstance(row, pd.Series):
+            row = row.to_frame().T.infer_objects()
+        elif isinstance(row, Mapping):
+            row = pd.DataFrame([row])
+        self.alone = alone = Applicants.read(as_frame(row, "row"), features, blocks)
+        if len(alone) != 1:
+            raise DataError(f"One row is needed, not {len(alone)}. Use X.iloc[i].")
+        if faults := find_faults(alone):
+            raise DataError(faults[0].sentence())
+        self.start = alone.values[0]
+        self.states = [next(block.states(alone.values, alone.frozen)).states for block in blocks]
+
+    def reachable(self, method: Method, limit: int) -> pd.DataFrame:
+        parts = [Part(state, list_or_refuse(state, method, Limits(limit))) for state in self.states]
+        choices = listed_choices(0, self.start, parts)
+        if choices.n_points > limit:
+            raise BudgetError(
+                f"The row has {choices.n_points:,} reachable points, more than "
+                f"max_points={limit:,}. Raise max_points, or use resp.explain, which does not "
+                "need the list."
+            )
+        picks = combinations([np.arange(size) for size in choices.sizes])
+        return self._frame(choices.points(picks))
+
+    def single_actions(self, name: str, side_effects: SideEffects, limit: int) -> pd.DataFrame:
+        state = next((state for state in self.states if name in state.rules.names), None)
+        if state is None:
+            return self._frame(np.zeros((0, len(self.start))))
+        wanted = np.array([[other == name for other in state.rules.names]])
+        if state.n_steps[wanted].item() > limit:
+            raise ActionSetError(f"{name!r} has too many steps to list. Give it a step.")
+        if side_effects == "any" and state.rules.mutable.sum() > 1:
+            refuse_continuous(state)
+        found, partial = single_actions(state, wanted, side_effects, "auto", Limits(limit))
+        if partial.any():
+            raise BudgetError(
+                f"With a step on {name!r}, other features can move in too many ways to list. "
+                "Narrow their ranges, or give them larger steps."
+            )
+        points = np.tile(self.start, (len(found.own), 1))
+        points[:, state.columns] = state.move(found.own)
+        return self._frame(points)
+
+    def reaches(self, points: pd.DataFrame) -> Array:
+        mine = self.alone
+        theirs = Applicants.read(points, mine.features, mine.blocks)
+        same = (theirs.values == mine.values) | np.isnan(theirs.values) & np.isnan(mine.values)
+        can_move = np.isin(mine.names, mine.movable) & ~mine.frozen & ~theirs.frozen
+        reached = ((same | can_move) & ~theirs.wrong).all(axis=1)
+        for name in points.columns.difference(mine.names).intersection(list(mine.cells)):
+            column, value = points[name], mine.cells[name][0]
+            reached &= (column.isna() if pd.isna(value) else column.isin([value])).to_numpy()
+        narrow = any(is_narrow_float(theirs.cells[name]) for name in mine.movable)
+        for state in self.states:
+            new = np.where(reached[:, None], theirs.values[:, state.columns], state.start)
+            own = state.rules.own_steps(state.start, new, FLOAT32_ROUNDING if narrow else ROUNDING)
+            reached &= state.allows(own)
+        return reached
+
+    def _frame(self, points: Points) -> pd.DataFrame:
+        return self.alone.frame(np.zeros(len(points), dtype=int), points)

@@ -1,0 +1,1 @@
+"""What share of the actions on each feature does the model approve? Start at ``count``."""

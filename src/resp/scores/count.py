@@ -1,0 +1,51 @@
+"""Responsiveness scores: list each feature's actions, ask the model, and count."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from resp.arrays import Array, Points
+from resp.problem.problem import Problem
+from resp.scores.counterfactuals import least_approved
+from resp.scores.row_actions import Decided, decide_actions, list_actions, rows_per_chunk
+
+
+@dataclass(frozen=True)
+class Scored:
+    """For each row and feature: the ``actions``, those ``approved``, and the count's ``basis``."""
+
+    actions: Array
+    approved: Array
+    basis: Array
+    counterfactuals: Points  # an approved point for each row, or the row itself if there is none
+
+    def __len__(self) -> int:
+        return len(self.actions)
+
+    @classmethod
+    def joined(cls, parts: list["Scored"]) -> "Scored":
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
+    @property
+    def scores(self) -> Array:
+        return self.approved / np.where(self.actions > 0, self.actions, 1)
+
+
+def score(problem: Problem) -> Iterator[Scored]:
+    """Score the rows in order, some at a time."""
+    for _, chunk in problem.chunks(rows_per_chunk(problem)):
+        groups, basis = list_actions(chunk)
+        decided = decide_actions(chunk, groups)
+        actions, approved = count(decided, basis.shape)
+        yield Scored(actions, approved, basis, least_approved(chunk.applicants, decided))
+
+
+def count(decided: list[Decided], shape: tuple[int, ...]) -> tuple[Array, Array]:
+    """For each row and feature, its actions and its approved actions."""
+    actions, approved = np.zeros((2, shape[0] * shape[1]))
+    for group in decided:
+        cell = group.actions.row * shape[1] + group.actions.column
+        np.add.at(actions, cell, group.actions.weight)
+        np.add.at(approved, cell, group.actions.weight * group.approved)
+    return actions.reshape(shape), approved.reshape(shape)

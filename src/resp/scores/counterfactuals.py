@@ -1,0 +1,25 @@
+"""Choose the point that shows that a row has recourse."""
+
+import numpy as np
+
+from resp.arrays import Points, best_of_each
+from resp.blocks.applicants import Applicants
+from resp.blocks.costs import DEFAULT_COSTS
+from resp.scores.row_actions import Decided
+
+
+def least_approved(applicants: Applicants, decided: list[Decided]) -> Points:
+    """For each row, the point of its least approved action, or else the row itself."""
+    points, least_cost = applicants.values.copy(), np.full(len(applicants), np.inf)
+    for group in decided:
+        approved = np.flatnonzero(group.approved)
+        actions = group.actions.take(approved)
+        cost = DEFAULT_COSTS.of(actions.states, actions.own, actions.state)
+        best_in_group = best_of_each(actions.row, cost, *actions.own.T)
+        beats_earlier = cost[best_in_group] < least_cost[actions.row[best_in_group]]
+        best = best_in_group[beats_earlier]
+
+        rows = actions.row[best]
+        least_cost[rows], points[rows] = cost[best], applicants.values[rows]
+        points[rows[:, None], actions.states.columns] = group.approved_values(approved[best])
+    return points

@@ -1,1 +1,0 @@
-"""The work behind ``explain``. Start at ``run``, which calls ``scores`` and then ``verdicts``."""

@@ -1,0 +1,1 @@
+"""Is any reachable point approved, where no one feature is enough? Start at ``settle``."""
