@@ -195,12 +195,12 @@ def test_warnings_are_plain_lines(run, tmp_path, capsys):
     assert (warnings.showwarning, warnings.filters) == before
 
 
-@pytest.mark.parametrize(("setting", "progress"), [("1", False), ("", None)])
-def test_tqdm_disable_turns_off_the_bar_of_explain(run, monkeypatch, setting, progress):
+@pytest.mark.parametrize("setting", ["1", ""])
+def test_tqdm_disable_turns_off_the_bar_of_explain(run, monkeypatch, setting):
     monkeypatch.setenv("TQDM_DISABLE", setting)
-    monkeypatch.setattr(resp, "explain", explain := mock.Mock(wraps=resp.explain))
+    monkeypatch.setattr(resp.progress, "tqdm", bar := mock.Mock(wraps=resp.progress.tqdm))
     run(JOB)
-    assert explain.call_args.kwargs["progress"] is progress
+    assert {call.kwargs["disable"] for call in bar.call_args_list} == {bool(setting)}
 
 
 def test_reproduce_passes_its_choices_on(run, tmp_path, monkeypatch, capsys):

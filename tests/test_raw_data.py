@@ -199,6 +199,7 @@ def test_a_missing_level_reaches_the_model_as_it_was_fitted(missing, tmp_path):
 
 
 @pytest.mark.parametrize(("column", "value"), [("years", 0.5), ("housing", "boat")])
+@pytest.mark.filterwarnings("ignore:The model never saw")
 def test_one_bad_value_stops_no_other_row(clean, column, value):
     row = clean.status.eq("fixed").idxmax()
     raw = X[SOME].astype({"years": float})

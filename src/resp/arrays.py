@@ -1,5 +1,6 @@
 """The kinds of array in the engine, and small NumPy idioms that it uses in place of loops."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -14,10 +15,10 @@ Array = NDArray[Any]
 Positions: TypeAlias = Array  # lines of the user's X
 Rows: TypeAlias = Array  # lines of a table of applicants, which holds each distinct one once
 StateIds: TypeAlias = Array  # states of one block
-Columns: TypeAlias = Array  # listed features, in the order of their names
+Columns: TypeAlias = Array  # the action set's features, in the order of their names
 Members: TypeAlias = Array  # features within one block
 
-Points: TypeAlias = Array  # a line of all listed features' values for each point
+Points: TypeAlias = Array  # a line of the action set's features for each point
 OwnSteps: TypeAlias = Array  # a line of one block's own steps for each action
 
 
@@ -47,12 +48,18 @@ def distinct(columns: Array | Sequence[Array]) -> tuple[Array, Array]:
     (array([0, 1]), array([0, 1, 0]))
     """
     bits = (np.asarray(columns, dtype=float) + 0.0).view(np.uint64)
-    salts = pd.util.hash_array(np.arange(1, len(bits) + 1)) | np.uint64(1)
-    kind = pd.factorize(salts @ (bits ^ bits >> np.uint64(32)))[0]
-    first = np.flatnonzero(kind > np.maximum.accumulate(np.append(-1, kind[:-1])))
+    hashes = _salts(len(bits)) @ (bits ^ bits >> np.uint64(32))
+    kind, _ = pd.factorize(hashes)  # numbered in the order in which they first appear
+    highest_so_far = np.maximum.accumulate(np.append(-1, kind[:-1]))
+    first = np.flatnonzero(kind > highest_so_far)
     if (bits != bits[:, first[kind]]).any():  # two rows share a hash, so sort them instead
         _, first, kind = np.unique(bits, axis=1, return_index=True, return_inverse=True)
     return first, kind.ravel()
+
+
+@functools.cache
+def _salts(count: int) -> Array:
+    return pd.util.hash_array(np.arange(1, count + 1)) | np.uint64(1)
 
 
 def combinations(lists: Sequence[Array], first: int = 0, last: int | None = None) -> Array:

@@ -108,7 +108,7 @@ def explain(
         findings = find(problem, verify, n_jobs, progress)
     _doubt_target(classifier, was_given=decisions.approved.any() or findings.has_recourse.any())
 
-    row_at = pd.Index(decisions.denied).get_indexer(kind)
+    row_at = pd.Index(decisions.denied).get_indexer(kind)  # -1 where it is not denied
     stored = Stored(X, actions, classifier, settings, findings, row_at, decisions.causes[kind])
     return Result(stored, problem)
 

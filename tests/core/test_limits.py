@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from simple_models import linear, one, statuses
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier
 
 import resp
 from resp import ActionSet, Binary, Integer, Linear, Link, Real
@@ -96,6 +97,14 @@ def test_an_exhausted_node_budget_proves_nothing():
     assert statuses(model, X[:1], actions, budget=ONE_TRY) == ["joint"]
     result = resp.explain(model, X[:1], actions, budget=resp.Budget(points=1, nodes=1))
     assert result.status.item() == "undetermined" and "Budget.nodes" in result.evidence.item()
+
+
+def test_the_solver_takes_over_where_the_nodes_run_out():
+    X = pd.DataFrame(itertools.product([0.0, 12], repeat=3), columns=list("abc"))
+    model = DecisionTreeClassifier(random_state=0).fit(X, X["a"] + X["b"] > 20)
+    shared = ActionSet(SHARED.features, [Linear(terms=dict.fromkeys("abc", 1), max=11)])
+    result = resp.explain(model, X[:1], shared, budget=resp.Budget(points=1, nodes=1))
+    assert result.status.item() == "fixed" and "integer program" in result.evidence.item()
 
 
 def test_the_evidence_says_what_would_settle_the_row():

@@ -8,6 +8,8 @@ from random_cases import SEEDS, as_numbers, random_case
 from scipy.stats import binomtest
 from simple_models import linear, one
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import resp
@@ -254,3 +256,23 @@ def test_float32_counterfactuals_keep_to_links_and_strict_rules():
     X = one(income=6.3, cards=1, age=24.0).astype({"income": "float32", "age": "float32"})
     point = resp.explain(lambda X: X["cards"] > 3, X, actions).counterfactuals
     assert point["income"].item() < 6 and actions.is_reachable(X, point).item()
+
+
+def test_a_missed_action_that_forces_another_step_is_single():
+    rule = IfThen(when={"feature": "x", "min": 4000}, then={"feature": "y", "min": 1})
+    for feature, model, target in [
+        (Integer(min=0, max=5000), lambda X: X["x"] >= 5000, 1),
+        (Real(min=0, max=5000), linear(5000, x=-1, y=0), 0),
+    ]:
+        actions = ActionSet({"x": feature, "y": Binary()}, [rule])
+        result = resp.explain(model, one(x=0, y=0), actions, target=target)
+        assert result.status.item() == "single"
+        assert result.advice()[["column", "suggested", "also"]].values.tolist() == [
+            ["x", 5000, {"y": 1}]
+        ]
+
+
+def test_the_evidence_names_a_feature_that_makes_a_read_model_a_black_box():
+    X = pd.DataFrame({"income": [0.0, 1e5]})
+    model = make_pipeline(MinMaxScaler(clip=True), LogisticRegression()).fit(X, [0, 1])
+    assert "'income' reaches the model" in resp.explain(model, X[:1], INCOME).evidence.item()

@@ -16,6 +16,7 @@ from resp.precision import SHARE_OF_ALL_COSTS, SHARE_OF_OWN_COST, SOLVER_TOLERAN
 from resp.problem.asking import Found, Search, first_approved, run_together
 from resp.problem.problem import Problem
 from resp.verdicts.black_box import LARGEST_BATCH, reachable_groups
+from resp.verdicts.outcomes import Unknown
 from resp.verdicts.outlook import Outlook, outlooks
 from resp.verdicts.settle import bounds_for
 
@@ -72,14 +73,16 @@ def _cheapest_single_action(problem: Problem, known: Points, costs: Costs) -> tu
 
 def _improve(problem: Problem, outlook: Outlook, costs: Costs, point: Array) -> Search[Cheapest]:
     choices, bounds = outlook.choices, bounds_for(problem, outlook)
-    if bounds is None or choices.all_listed:
+    is_black_box = isinstance(bounds, Unknown)
+    if is_black_box or choices.all_listed:
         ((reachable,),) = reachable_groups(problem, [choices])
-        limit = min(problem.budget.points, MOST_IN_ORDER if bounds is None else BEFORE_THE_SOLVER)
+        limit = min(problem.budget.points, MOST_IN_ORDER if is_black_box else BEFORE_THE_SOLVER)
         point, none_cheaper = yield from _in_order_of_cost(reachable.choices, costs, point, limit)
-        optimal = none_cheaper and reachable.complete
-        if optimal or bounds is None:
-            return Cheapest(point, optimal)
-    return (yield from _by_solver(bounds.margin(), costs, point, problem.budget.seconds))
+        if none_cheaper and reachable.complete:
+            return Cheapest(point, optimal=True)
+    if isinstance(bounds, Unknown):
+        return Cheapest(point, optimal=False)
+    return (yield from _with_the_solver(bounds.for_solver(), costs, point, problem.budget.seconds))
 
 
 def _in_order_of_cost(choices: Choices, costs: Costs, point: Array, limit: int) -> Search[Cheapest]:
@@ -113,16 +116,18 @@ def _cheapest_picks(prices: list[Array], count: int, to_beat: float) -> Array:
     return picks
 
 
-def _by_solver(margin: Margin, costs: Costs, point: Array, seconds: float) -> Search[Cheapest]:
+def _with_the_solver(
+    margin: Margin, costs: Costs, point: Array, seconds: float
+) -> Search[Cheapest]:
     from resp.mip.approval import Goal  # these load CVXPY
-    from resp.verdicts.by_solver import solve
+    from resp.verdicts.by_solver import by_solver
 
     choices = margin.choices
     for _ in range(MOST_RESCALINGS):
         if not (to_beat := choices.cost(costs, point)):
             return Cheapest(point, optimal=True)
         goal = Goal(costs, to_beat)
-        outcome, least_cost = yield from solve(margin, seconds, goal)
+        outcome, least_cost = yield from by_solver(margin, seconds, goal)
         if not isinstance(outcome, Found):
             break
         point = min(point, outcome.point, key=lambda each: choices.cost(costs, each))

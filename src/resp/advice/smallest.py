@@ -9,8 +9,8 @@ from resp.advice.refine import Approved, Refiner
 from resp.arrays import Array, Points, best_of_each, distinct
 from resp.blocks.costs import DEFAULT_COSTS
 from resp.problem.problem import Problem
+from resp.scores.missed import acts_on_one_feature
 from resp.scores.row_actions import (
-    Basis,
     Decided,
     RowActions,
     decide_actions,
@@ -58,12 +58,10 @@ def _furthest_denied(decided: list[Decided], shape: tuple[int, ...]) -> Array:
 
 def _known_actions(problem: Problem, points: Points, basis: Array) -> Iterator[RowActions]:
     """The known points that act on one feature, whose actions were not all listed."""
-    own = problem.applicants.own_steps(points)
-    lone = (own != 0) & (np.count_nonzero(own, axis=1, keepdims=True) == 1)
+    own, lone = problem.applicants.own_steps(points), acts_on_one_feature(problem, points, basis)
     for states, rows, state in problem.applicants.states():
         cells = rows[:, None], states.columns
-        unlisted = (states.n_steps[state] > problem.budget.steps) | (basis[cells] == Basis.PARTIAL)
-        at, member = np.nonzero(lone[cells] & unlisted)
+        at, member = np.nonzero(lone[cells])
         yield RowActions(states, rows[at], state[at], member, own[cells][at], np.zeros(len(at)))
 
 

@@ -1,7 +1,7 @@
 """The user's table as one matrix of numbers, from which points are turned back into tables."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,7 +17,7 @@ from resp.frames import check_columns
 
 @dataclass(frozen=True, eq=False)
 class Applicants:
-    """Some rows, with the listed features as one matrix in the order of their ``names``.
+    """Some rows, with the action set's features as one matrix, in the order of ``names``.
 
     Attributes
     ----------
@@ -38,6 +38,7 @@ class Applicants:
     frozen: Array
     movable: list[str]
     spoilt: list[str]
+    _states: dict[Block, list[RowStates]] = field(default_factory=dict, init=False)
 
     @classmethod
     def read(
@@ -60,6 +61,8 @@ class Applicants:
         return len(self.values)
 
     def take(self, rows: Rows) -> "Applicants":
+        if np.array_equal(rows, np.arange(len(self))):
+            return self  # with the states that are already worked out
         cells = {name: column.take(rows) for name, column in self.cells.items()}
         values, wrong, frozen = (
             matrix.T.take(rows, axis=1).T for matrix in (self.values, self.wrong, self.frozen)
@@ -74,7 +77,12 @@ class Applicants:
         """The rows' states in every block in which a person can act."""
         for block in self.blocks:
             if block.mutable:
-                yield from block.states(self.values, self.frozen)
+                yield from self.states_in(block)
+
+    def states_in(self, block: Block) -> list[RowStates]:
+        if block not in self._states:
+            self._states[block] = list(block.states(self.values, self.frozen))
+        return self._states[block]
 
     def own_steps(self, points: Points) -> Array:
         """The own steps that lead from each row to its point, in the shape of the points."""
@@ -98,10 +106,14 @@ class Applicants:
     def frame(
         self, rows: Rows, points: Points | None = None, names: Sequence[Any] | None = None
     ) -> pd.DataFrame:
-        """These rows as a table, with their listed features moved to ``points`` if given."""
+        """These rows as a table, with their features moved to ``points`` if given."""
         wanted = self.cells if names is None else names
         data = {name: self._cells_at(name, rows, points) for name in wanted}
-        return pd.DataFrame(data, index=pd.RangeIndex(len(rows)), copy=False)
+        index, kinds = pd.RangeIndex(len(rows)), {cells.dtype for cells in data.values()}
+        if kinds in ({np.dtype(np.int64)}, {np.dtype(np.float64)}):
+            # As one matrix, the table is quicker to build and quicker for the model to check.
+            return pd.DataFrame(np.array(list(data.values())).T, index, list(data), copy=False)
+        return pd.DataFrame(data, index=index, copy=False)
 
     def _cells_at(self, name: Any, rows: Rows, points: Points | None) -> Any:
         if points is not None and name in self._plain:

@@ -37,7 +37,7 @@ class Options(NamedTuple):
 
 
 class Choices(NamedTuple):
-    """Everything that one row can do."""
+    """Everything that one row can do, and where a block is not listed, some things it cannot."""
 
     row: int
     start: Array

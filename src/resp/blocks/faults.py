@@ -51,7 +51,7 @@ def find_faults(applicants: Applicants) -> list[Fault]:
         narrow = {n: cells for n in block.features if is_narrow_float(cells := applicants.cells[n])}
         if not block.constraints and not narrow and all(f.whole for f in block.features.values()):
             continue
-        for states, rows, state in block.states(applicants.values, applicants.frozen):
+        for states, rows, state in applicants.states_in(block):
             checks = *_constraints(states), *_fine_steps(states), *_narrow_floats(states, narrow)
             for rule, names, broken in checks:
                 found += [fault(row, rule, names) for row in rows[broken[state]].tolist()]

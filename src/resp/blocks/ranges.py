@@ -58,6 +58,8 @@ def _round_down(steps: Array, unit: float, size: Array) -> Array:
 def tightened(rules: BlockRules, start: Array, ranges: Ranges) -> Ranges:
     """Cut the wide ranges down to what the rules allow, so that ``max = 1e9`` does no harm."""
     wide = ranges.last - ranges.first > WIDE * rules.unit
+    if not wide.any():
+        return ranges
     own_rules = np.array([[origin == name for name in rules.names] for origin in rules.origins])
     tied = (rules.levers & ~own_rules.reshape(rules.levers.shape).astype(bool)).any(axis=0)
     features = np.flatnonzero(wide.any(axis=0) & tied).tolist()
@@ -117,12 +119,14 @@ def _lowest_allowed(rules: BlockRules, by_span: Array) -> Array:
 
 def too_fine(rules: BlockRules, start: Array, ranges: Ranges) -> Array:
     """Where rounding could hide a step: in its feature, in a link's target, or in a rule."""
+    size = rules.sum_sizes(start)
+    if rules.whole.all() and rules.exact.all() and (size <= LARGEST_WHOLE).all():
+        return np.zeros(start.shape, dtype=bool)
     least, most = ranges.first.clip(max=0), ranges.last.clip(min=0)
     # Of a continuous feature, at least the whole range must show.
     step = np.where(rules.unit, rules.unit, most - least)
     noise = CLEARANCE * rules.noise(start, np.zeros_like(start))
 
-    size = rules.sum_sizes(start)
     base, (fall, rise) = rules.sums(start, start), rules.sum_changes(least, most)
     slack = CLEARANCE * ROUNDING * size * (~rules.exact | (size > LARGEST_WHOLE))
     can_bind = (base + fall < rules.low + slack) | (base + rise > rules.high - slack)

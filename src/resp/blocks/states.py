@@ -16,8 +16,15 @@ from resp.precision import snap
 class States:
     """Distinct starting values of one block, and the range of own steps from each.
 
-    ``first``, ``last``, ``fall`` and ``rise`` are as in ``Ranges``. Rules may still forbid
-    steps within them.
+    Each matrix has a line for each state, and a column for each of the block's features.
+    Rules may still forbid steps within the ranges.
+
+    Attributes
+    ----------
+    first, last : an own step is 0, or lies between these.
+    least, most : the same range, stretched to take in 0.
+    fall, rise : the extremes of the whole change, with what links push in.
+    declared_first, declared_last : the range by the feature's own limits, before any rule.
     """
 
     rules: BlockRules
@@ -27,7 +34,7 @@ class States:
     last: Array
     fall: Array
     rise: Array
-    declared_first: Array  # the range by each feature's own limits, before any rule
+    declared_first: Array
     declared_last: Array
 
     @classmethod

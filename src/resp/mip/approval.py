@@ -107,10 +107,10 @@ class ApprovalProgram:
         return point
 
     def tied_picks(self) -> Array | None:
-        """The picks of a denied solution, if the model must deny every point that shares them."""
+        """The picks of a solution at the cut-off, if the model sees all points with them alike."""
         margin = self.margin.base + float(values_of(self.gain)) * self.spread
         if margin > self.margin.tolerance + SOLVER_TOLERANCE * self.spread:
-            return None  # this is no tie, so the denial contradicts what we read of the model
+            return None  # this is no tie, so a denial would contradict what we read of the model
         if len(self.picks) < len(self.choices.options):
             return None
         point, picks = self.point(), self._picked()

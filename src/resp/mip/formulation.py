@@ -62,9 +62,9 @@ class Formulation:
                 names[variable] = variable.name()
                 ranges.append(f"  {least + 0:g} <= {variable.name()} <= {most + 0:g}")
                 ranges[-1] += ", integer" * int(whole)
-            for pick in (pick for rule in steps.written for pick in rule.picks):
-                names[pick] = f"pick[{len(names)}]"
-                ranges.append(f"  0 <= {names[pick]} <= 1, integer")
+            for switch in (switch for rule in steps.written for switch in rule.switches):
+                names[switch] = f"pick[{len(names)}]"
+                ranges.append(f"  0 <= {names[switch]} <= 1, integer")
         changes = [line for steps in blocks for line in self._changes_in_words(steps.state)]
         return "\n".join(["new values", *changes, "variables", *ranges, *_rules(blocks, names)])
 

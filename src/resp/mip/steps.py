@@ -27,10 +27,10 @@ class Comparison(NamedTuple):
 
 
 class WrittenRule(NamedTuple):
-    """One rule. If it has several alternatives, each gets a pick, and one pick must be 1."""
+    """One rule. If it has several alternatives, each gets a switch, and one switch must be 1."""
 
     origin: Constraint | str
-    picks: list[cp.Variable]
+    switches: list[cp.Variable]
     comparisons: list[Comparison]
 
 
@@ -122,11 +122,13 @@ class StepVariables:
 def _one_of(origin: Constraint | str, alternatives: list[list[_Limit]]) -> WrittenRule:
     if len(alternatives) == 1:
         return WrittenRule(origin, [], [c for limit in alternatives[0] for c in _always(limit)])
-    picks = [cp.Variable(boolean=True, name=f"pick[{at}]") for at in range(len(alternatives))]
-    comparisons = [Comparison(sum(picks, start=cp.Constant(0)), "==", 1)]
-    for pick, limits in zip(picks, alternatives, strict=True):
-        comparisons += [c for limit in limits for c in _if_picked(limit, pick)]
-    return WrittenRule(origin, picks, comparisons)
+    switches = [
+        cp.Variable(boolean=True, name=f"alternative[{at}]") for at in range(len(alternatives))
+    ]
+    comparisons = [Comparison(sum(switches, start=cp.Constant(0)), "==", 1)]
+    for switch, limits in zip(switches, alternatives, strict=True):
+        comparisons += [c for limit in limits for c in _if_on(limit, switch)]
+    return WrittenRule(origin, switches, comparisons)
 
 
 def _always(limit: _Limit) -> Iterator[Comparison]:
@@ -139,13 +141,13 @@ def _always(limit: _Limit) -> Iterator[Comparison]:
         yield Comparison(limit.total, "<=", limit.high)
 
 
-def _if_picked(limit: _Limit, pick: cp.Variable) -> Iterator[Comparison]:
-    """Big-M: without its pick, a limit relaxes to what any steps would give."""
+def _if_on(limit: _Limit, switch: cp.Variable) -> Iterator[Comparison]:
+    """Big-M: without its switch, a limit relaxes to what any steps would give."""
     total, low, high, lowest, highest = limit
     if lowest < low:
-        yield Comparison(total + (lowest - low) * pick, ">=", lowest)
+        yield Comparison(total + (lowest - low) * switch, ">=", lowest)
     if highest > high:
-        yield Comparison(total + (highest - high) * pick, "<=", highest)
+        yield Comparison(total + (highest - high) * switch, "<=", highest)
 
 
 def values_of(variable: cp.Expression) -> Array:

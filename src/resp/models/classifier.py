@@ -90,7 +90,8 @@ class Classifier:
         self._categories = self._adapter.categories(self.columns, candidates) if names else {}
         self.levels = dict(encoded_levels(model, self.columns))
         self.levels |= {name: known.tolist() for name, known in self._categories.items()}
-        self._mixed = [name for name in self.columns if _is_mixed(X[name])]
+        objects = X.columns[X.dtypes == np.dtype(object)].intersection(self.columns)
+        self._mixed = [name for name in objects if _is_mixed(X[name])]
 
     def _find_target(self) -> int | None:
         model, kind = self.model, type(self.model).__name__
@@ -246,7 +247,7 @@ def _check_settings(model: Any, target: Any, threshold: float | None) -> None:
 
 
 def _is_mixed(column: pd.Series) -> bool:
-    return column.dtype == object and pd.api.types.infer_dtype(column).startswith("mixed")
+    return pd.api.types.infer_dtype(column).startswith("mixed")
 
 
 def _levels_at_hand(X: pd.DataFrame, allowed: Levels, name: Any) -> list[Any]:

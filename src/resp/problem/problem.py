@@ -74,7 +74,7 @@ class Problem:
     def chunks(self, size: int) -> Iterator[tuple[Rows, "Problem"]]:
         """Parts of at most this many rows, each with the rows that it takes."""
         for rows in np.split(np.arange(len(self)), range(size, len(self), size)):
-            yield rows, self.take(rows) if len(rows) < len(self) else self
+            yield rows, self.take(rows)
 
     def frame(self, rows: Rows, points: Points | None = None) -> pd.DataFrame:
         """These rows, or these points of theirs, with the columns that the model reads."""

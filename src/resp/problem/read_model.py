@@ -42,7 +42,7 @@ class ReadModel:
 
     Attributes
     ----------
-    source : for each input of the model, its feature's column, or -1 if it is not listed.
+    source : for each input of the model, its feature's column, or -1 if it has none.
     smooth : for each feature, whether all its inputs rise with it along a straight line.
     """
 

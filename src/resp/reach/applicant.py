@@ -36,7 +36,7 @@ class Applicant:
         if faults := find_faults(alone):
             raise DataError(faults[0].sentence())
         self.start = alone.values[0]
-        self.states = [next(block.states(alone.values, alone.frozen)).states for block in blocks]
+        self.states = [alone.states_in(block)[0].states for block in blocks]
 
     def reachable(self, method: Method, limit: int) -> pd.DataFrame:
         parts = [Part(state, list_or_refuse(state, method, Limits(limit))) for state in self.states]

@@ -7,7 +7,7 @@ import numpy as np
 
 from resp.arrays import Array, Points
 from resp.problem.problem import Problem
-from resp.scores.counterfactuals import least_approved
+from resp.scores.counterfactuals import cheapest_approved
 from resp.scores.row_actions import Decided, decide_actions, list_actions, rows_per_chunk
 
 
@@ -38,7 +38,7 @@ def score(problem: Problem) -> Iterator[Scored]:
         groups, basis = list_actions(chunk)
         decided = decide_actions(chunk, groups)
         actions, approved = count(decided, basis.shape)
-        yield Scored(actions, approved, basis, least_approved(chunk.applicants, decided))
+        yield Scored(actions, approved, basis, cheapest_approved(chunk.applicants, decided))
 
 
 def count(decided: list[Decided], shape: tuple[int, ...]) -> tuple[Array, Array]:

@@ -8,8 +8,8 @@ from resp.blocks.costs import DEFAULT_COSTS
 from resp.scores.row_actions import Decided
 
 
-def least_approved(applicants: Applicants, decided: list[Decided]) -> Points:
-    """For each row, the point of its least approved action, or else the row itself."""
+def cheapest_approved(applicants: Applicants, decided: list[Decided]) -> Points:
+    """For each row, the point of its cheapest approved action, or else the row itself."""
     points, least_cost = applicants.values.copy(), np.full(len(applicants), np.inf)
     for group in decided:
         approved = np.flatnonzero(group.approved)

@@ -27,10 +27,10 @@ class Reachable(NamedTuple):
     complete: bool
 
 
-def try_points(problem: Problem, rows: Iterable[Choices]) -> dict[int, Outcome]:
+def try_points(problem: Problem, everyone: Iterable[Choices]) -> dict[int, Outcome]:
     """The outcome of each of these rows, by row."""
     outcomes: dict[int, Outcome] = {}
-    for group in reachable_groups(problem, rows):
+    for group in reachable_groups(problem, everyone):
         orders = _most_promising_first(problem, [each.choices for each in group])
         searches = {
             each.choices.row: _search(problem, each, order)
@@ -40,11 +40,11 @@ def try_points(problem: Problem, rows: Iterable[Choices]) -> dict[int, Outcome]:
     return outcomes
 
 
-def reachable_groups(problem: Problem, rows: Iterable[Choices]) -> Iterator[list[Reachable]]:
+def reachable_groups(problem: Problem, everyone: Iterable[Choices]) -> Iterator[list[Reachable]]:
     """The rows with their large blocks listed too, in groups that fit the memory budget."""
     settings, group, size = problem.settings, [], 0
     lists: dict[int, OwnSteps | None] = {}  # by state, which rows of one batch may share
-    for choices in rows:
+    for choices in everyone:
         for state in (part.state for part in choices.parts if part.listed is None):
             if id(state) not in lists:
                 (lists[id(state)],) = list_points(state, settings.method, settings.limits)
@@ -70,14 +70,14 @@ def _with_lists(choices: Choices, lists: dict[int, OwnSteps | None], seed: int) 
     return Reachable(choices._replace(parts=parts, options=options), complete)
 
 
-def _most_promising_first(problem: Problem, rows: list[Choices]) -> list[list[Array]]:
+def _most_promising_first(problem: Problem, everyone: list[Choices]) -> list[list[Array]]:
     """For each row and list of options, their order from the most promising to the least.
 
     Promise is the model's score for the option alone or, where it has none, the option's size.
     """
     questions = {
         (choices.row, at): Changes(np.full(len(each.new), choices.row), each.columns, each.new)
-        for choices in rows
+        for choices in everyone
         if problem.classifier.has_scores and choices.n_points > LIKELY_POINTS
         for at, each in enumerate(choices.options)
         if len(each.new) <= MOST_RANKED
@@ -88,7 +88,7 @@ def _most_promising_first(problem: Problem, rows: list[Choices]) -> list[list[Ar
     def order(row: int, at: int, size: int) -> Array:
         return np.argsort(-scores.get((row, at), np.arange(size)), kind="stable")
 
-    return [[order(c.row, at, size) for at, size in enumerate(c.sizes)] for c in rows]
+    return [[order(c.row, at, size) for at, size in enumerate(c.sizes)] for c in everyone]
 
 
 def _search(problem: Problem, reachable: Reachable, orders: list[Array]) -> Search[Outcome]:

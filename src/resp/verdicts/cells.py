@@ -43,9 +43,9 @@ def split_into_cells(model: ReadModel, outlook: Outlook, low: Array, high: Array
 def _edges(cuts: list[Array], ranks: Array, low: Array, high: Array) -> Array:
     """The raw values within the range at which one of the leaves ends."""
     edges = [np.zeros(0)]
-    for at, raw in enumerate(cuts):
-        splits = np.unique(np.r_[low[:, at] - 1, high[:, at]])
-        within = (splits >= ranks[:, at].min()) & (splits < ranks[:, at].max())
+    for raw, reached, lows, highs in zip(cuts, ranks.T, low.T, high.T, strict=True):
+        splits = np.unique(np.r_[lows - 1, highs])
+        within = (splits >= reached.min()) & (splits < reached.max())
         edges.append(raw[splits[within]])
     return np.unique(np.concatenate(edges))
 

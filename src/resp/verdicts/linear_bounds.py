@@ -8,7 +8,7 @@ from resp.arrays import Array, combinations, distinct
 from resp.mip.margins import LinearMargin
 from resp.models import LinearModel
 from resp.problem.asking import Search, first_approved
-from resp.verdicts.outcomes import Outcome, Proved
+from resp.verdicts.outcomes import TOO_LOOSE, Outcome, Proved
 from resp.verdicts.outlook import Outlook
 
 MOST_TIES = 10_000
@@ -19,20 +19,19 @@ class LinearBounds:
 
     def __init__(self, model: LinearModel, outlook: Outlook) -> None:
         self.model, self.outlook, self.choices = model, outlook, outlook.choices
-        self.base = float(model.margin(outlook.start))
-        self.gains = [
+        self.base = float(model.margin(outlook.inputs_at_start))
+        self.gains = [  # over the first option, which is to stay
             (values - values[0]) @ model.weights[inputs] for inputs, values in outlook.encoded
         ]
-        largest = np.abs(outlook.start)
+        largest = np.abs(outlook.inputs_at_start)
         for inputs, values in outlook.encoded:
             largest[inputs] = np.abs(values).max(axis=0)
         self.tolerance = float(model.tolerance(largest))
 
-    def margin(self) -> LinearMargin:
+    def for_solver(self) -> LinearMargin:
         return LinearMargin(self.choices, self.base, self.tolerance, self.gains)
 
-    def search(self) -> Search[Outcome | None]:
-        """The verdict, or None where independent options are too loose to give one."""
+    def search(self) -> Search[Outcome]:
         best = self.base + sum(gain.max() for gain in self.gains)
         if best < -self.tolerance:
             return Proved(f"At best, the model's output falls {-best:.3g} short.")
@@ -42,7 +41,7 @@ class LinearBounds:
         else:
             shortlists = [gain.argmax(keepdims=True) for gain in self.gains]
         if math.prod(map(len, shortlists)) > MOST_TIES:
-            return None
+            return TOO_LOOSE
 
         points = self.choices.points(combinations(shortlists))
         reached = self.choices.reaches(points)
@@ -51,7 +50,7 @@ class LinearBounds:
         )
         if found is None and is_tie and reached.all():
             return Proved("At best, the output is at the cut-off, and denied.")
-        return found
+        return found or TOO_LOOSE
 
     def _near_best(self, at: int) -> Array:
         """The options within rounding of the best, one for each input that the model could see."""

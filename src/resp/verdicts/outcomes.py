@@ -18,3 +18,6 @@ class Unknown(NamedTuple):
 
 
 Outcome = Found | Proved | Unknown
+
+# A bound's best point may break a rule between independent options, or be one of too many ties.
+TOO_LOOSE = Unknown("Bounds on the model's output did not settle it.")

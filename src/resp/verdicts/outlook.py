@@ -1,8 +1,7 @@
 """Work out what each row can do, and how a model that was read sees each option."""
 
-import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -27,10 +26,10 @@ class Encoded(NamedTuple):
 
 
 class Outlook(NamedTuple):
-    """One row's choices. For a model that was read, also its inputs at the start and beyond."""
+    """One row's choices, with the model's inputs. A black box has no inputs that we know of."""
 
     choices: Choices
-    start: Array
+    inputs_at_start: Array
     encoded: list[Encoded]  # for each list of options
 
 
@@ -40,6 +39,14 @@ class _Block(NamedTuple):
     part: Part
     options: list[Options]
     encoded: list[Encoded]
+
+
+class _Fresh(NamedTuple):
+    """A block's state that is yet to be encoded, with any one row that has it."""
+
+    row: int
+    part: Part
+    options: list[Options]
 
 
 _Key = tuple[int, bytes]  # a block's rules, and a state's values
@@ -75,10 +82,11 @@ def _blocks(
 ) -> tuple[list[list[_Key]], dict[_Key, _Block]]:
     """For each row, the keys of its blocks; and those blocks that are not yet known."""
     keys_by_row: list[list[_Key]] = [[] for _ in range(len(problem))]
-    fresh: dict[_Key, tuple[int, Part, list[Options]]] = {}
+    fresh: dict[_Key, _Fresh] = {}
     for states, rows, state in problem.applicants.states():
         states = states.near(near) if near else states
         keys = [(id(states.rules), start.tobytes()) for start in states.start]
+        a_row_in = dict(zip(state.tolist(), rows.tolist(), strict=True))
         for row, its_state in zip(rows.tolist(), state.tolist(), strict=True):
             keys_by_row[row].append(keys[its_state])
         new = [number for number, key in enumerate(keys) if key not in known]
@@ -88,14 +96,9 @@ def _blocks(
                 options = independent_options(part, problem.budget.steps)
             else:
                 options = listed_options(part)
-            fresh[keys[number]] = rows[(state == number).argmax()], part, options
+            fresh[keys[number]] = _Fresh(a_row_in[number], part, options)
 
-    encoded = _encode(problem, [(row, each) for row, _, lists in fresh.values() for each in lists])
-    blocks = {
-        key: _Block(part, options, list(itertools.islice(encoded, len(options))))
-        for key, (_, part, options) in fresh.items()
-    }
-    return keys_by_row, blocks
+    return keys_by_row, _encoded_blocks(problem, fresh)
 
 
 def _listed(problem: Problem, states: States) -> list[OwnSteps | None]:
@@ -107,23 +110,34 @@ def _listed(problem: Problem, states: States) -> list[OwnSteps | None]:
     return [by_state.get(state) for state in range(len(states))]
 
 
-def _encode(problem: Problem, lists: list[tuple[int, Options]]) -> Iterator[Encoded]:
-    """Encode each list of options within one row that has it, many lists in a call."""
-    if not isinstance(model := problem.model, ReadModel):
-        return
-    batch_of = np.cumsum([len(options.new) for _, options in lists]) // problem.batch_size
-    for batch in np.unique(batch_of):
-        some = [lists[at] for at in np.flatnonzero(batch_of == batch)]
-        sizes = [len(options.new) for _, options in some]
-        spans = [slice(end - size, end) for end, size in zip(np.cumsum(sizes), sizes, strict=True)]
-        rows = np.repeat([row for row, _ in some], sizes)
-        points = problem.applicants.points(rows)
-        for (_, options), span in zip(some, spans, strict=True):
-            points[span, options.columns] = options.new
-        values = model.encode(problem.applicants, rows, points)
-        for (_, options), span in zip(some, spans, strict=True):
-            inputs = np.flatnonzero((model.source[:, None] == options.columns).any(axis=1))
-            yield Encoded(inputs, values[span, inputs])
+def _encoded_blocks(problem: Problem, fresh: dict[_Key, _Fresh]) -> dict[_Key, _Block]:
+    """Put the options through the model's preprocessing, a batch of points at a time."""
+    encoded: dict[_Key, list[Encoded]] = {key: [] for key in fresh}
+    if isinstance(model := problem.model, ReadModel):
+        lists = [(key, options) for key, block in fresh.items() for options in block.options]
+        batch_of = np.cumsum([len(options.new) for _, options in lists]) // problem.batch_size
+        for batch in np.unique(batch_of):
+            keys, some = zip(*(lists[at] for at in np.flatnonzero(batch_of == batch)), strict=True)
+            found = _encode(problem, model, [fresh[key].row for key in keys], some)
+            for key, each in zip(keys, found, strict=True):
+                encoded[key].append(each)
+    return {key: _Block(block.part, block.options, encoded[key]) for key, block in fresh.items()}
+
+
+def _encode(
+    problem: Problem, model: ReadModel, row_of_list: list[int], lists: Sequence[Options]
+) -> list[Encoded]:
+    sizes = [len(options.new) for options in lists]
+    spans = [slice(end - size, end) for end, size in zip(np.cumsum(sizes), sizes, strict=True)]
+    rows = np.repeat(row_of_list, sizes)
+    points = problem.applicants.points(rows)
+    for options, span in zip(lists, spans, strict=True):
+        points[span, options.columns] = options.new
+    values = model.encode(problem.applicants, rows, points)
+    moved = [np.flatnonzero((model.source[:, None] == each.columns).any(axis=1)) for each in lists]
+    return [
+        Encoded(inputs, values[span, inputs]) for inputs, span in zip(moved, spans, strict=True)
+    ]
 
 
 def _assembled(chunk: Problem, rows: Rows, blocks_by_row: list[list[_Block]]) -> dict[int, Outlook]:

@@ -29,8 +29,7 @@ def settle(problem: Problem) -> Iterator[list[Outcome]]:
             outcomes |= _look_nearer(problem, _unsettled(choices, outcomes), factor)
 
         for row, outcome in try_points(problem, _unsettled(choices, outcomes)).items():
-            tried = f"{outcomes[row].evidence} {outcome.evidence}".strip()
-            outcomes[row] = Unknown(tried) if isinstance(outcome, Unknown) else outcome
+            outcomes[row] = _after(outcomes[row], outcome)
 
         simpler = {
             row: try_each_step_alone(choices[row], outcome, problem.budget.steps)
@@ -41,30 +40,38 @@ def settle(problem: Problem) -> Iterator[list[Outcome]]:
 
 
 def by_structure(problem: Problem, outlook: Outlook) -> Search[Outcome]:
-    """Bounds on the model's output, and where those are too loose, an integer program."""
+    """The ends of wide ranges; then bounds on the model's output; then an integer program."""
     if found := (yield from try_the_ends(outlook.choices, problem.budget.steps)):
         return found
-    if (bounds := bounds_for(problem, outlook)) is None:
-        return Unknown("")
-    if outcome := (yield from bounds.search()):
+    if isinstance(bounds := bounds_for(problem, outlook), Unknown):
+        return bounds
+    outcome = yield from bounds.search()
+    if not isinstance(outcome, Unknown) or outlook.choices.all_listed:
         return outcome
-    if outlook.choices.all_listed:
-        return Unknown("The model's structure did not settle it.")
-    from resp.verdicts.by_solver import solve  # it loads CVXPY
+    from resp.verdicts.by_solver import by_solver  # it loads CVXPY
 
-    return (yield from solve(bounds.margin(), problem.budget.seconds)).outcome
+    solved = yield from by_solver(bounds.for_solver(), problem.budget.seconds)
+    return _after(outcome, solved.outcome)
 
 
-def bounds_for(problem: Problem, outlook: Outlook) -> LinearBounds | TreeBounds | None:
-    """The model as one row sees it, or None if for this row it is a black box."""
+def bounds_for(problem: Problem, outlook: Outlook) -> LinearBounds | TreeBounds | Unknown:
+    """The model as one row sees it, or why for this row it is a black box."""
     if not isinstance(model := problem.model, ReadModel):
-        return None
-    ranges = (options for options in outlook.choices.options if options.is_range)
-    if not all(model.smooth[options.columns[0]] for options in ranges):
-        return None
+        return Unknown("The model is a black box.")
+    for options in outlook.choices.options:
+        if options.is_range and not model.smooth[column := options.columns[0]]:
+            return Unknown(
+                f"{problem.applicants.names[column]!r} reaches the model other than by plain "
+                "scaling, so for this row the model is a black box."
+            )
     if isinstance(model.structure, LinearModel):
         return LinearBounds(model.structure, outlook)
     return TreeBounds(model, outlook, problem.budget.nodes)
+
+
+def _after(earlier: Outcome, later: Outcome) -> Outcome:
+    """The later outcome. If that is unknown too, its evidence tells of both tries."""
+    return Unknown(f"{earlier.evidence} {later.evidence}") if isinstance(later, Unknown) else later
 
 
 def _unsettled(choices: dict[int, Choices], outcomes: dict[int, Outcome]) -> list[Choices]:

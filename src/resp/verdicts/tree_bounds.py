@@ -16,7 +16,7 @@ from resp.precision import ROUNDING
 from resp.problem.asking import Search, first_approved
 from resp.problem.read_model import ReadModel
 from resp.verdicts.cells import Cells, split_into_cells
-from resp.verdicts.outcomes import Outcome, Proved, Unknown
+from resp.verdicts.outcomes import TOO_LOOSE, Outcome, Proved, Unknown
 from resp.verdicts.outlook import Outlook
 
 TIES_AT_ONCE = 64
@@ -62,11 +62,10 @@ class TreeBounds:
     def __init__(self, model: ReadModel, outlook: Outlook, most_nodes: int) -> None:
         self.model, self.outlook, self.most_nodes = model, outlook, most_nodes
 
-    def margin(self) -> TreeMargin:
-        return _RowLeaves(self.model, self.outlook).margin()
+    def for_solver(self) -> TreeMargin:
+        return _RowLeaves(self.model, self.outlook).for_solver()
 
-    def search(self) -> Search[Outcome | None]:
-        """The verdict, or None where independent options are too loose to give one."""
+    def search(self) -> Search[Outcome]:
         walk = _RowLeaves(self.model, self.outlook).branch_and_bound(self.most_nodes)
         while isinstance(step := next(walk), Candidates):
             if step.sure:  # the search ends here, so free its memory: many rows wait at once
@@ -74,9 +73,14 @@ class TreeBounds:
             reached = self.outlook.choices.reaches(step.points)
             evidence = "Found by branch and bound on the trees."
             found = yield from first_approved(step.points[reached], evidence)
+            # The walk may go on only past ties that the model itself has denied, every one.
             if found is not None or step.sure or not reached.all():
-                return found
+                return found or TOO_LOOSE
         return step
+
+
+def _ruled_out(branches: int) -> Proved:
+    return Proved(f"Bounds on the trees rule out approval (branches: {branches:,}).")
 
 
 class _RowLeaves:
@@ -85,7 +89,7 @@ class _RowLeaves:
     def __init__(self, model: ReadModel, outlook: Outlook) -> None:
         self.model, self.outlook, trees = model, outlook, model.trees
         self.base, self.tolerance = trees.model.intercept, trees.model.tolerance
-        least, most = outlook.start.copy(), outlook.start.copy()
+        least, most = outlook.inputs_at_start.copy(), outlook.inputs_at_start.copy()
         for inputs, ranks in outlook.encoded:
             least[inputs], most[inputs] = ranks.min(axis=0), ranks.max(axis=0)
         self._lines = trees.reachable_leaves(least, most)
@@ -109,10 +113,10 @@ class _RowLeaves:
     def cells(self) -> Cells:
         return split_into_cells(self.model, self.outlook, self.low, self.high)
 
-    def margin(self) -> TreeMargin:
+    def for_solver(self) -> TreeMargin:
         cells, bound = self.cells, self.bound(self.every)
         tests = [
-            [RankTest(ranks[:, at], self.low[:, a], self.high[:, a]) for at, a in enumerate(axes)]
+            list(map(RankTest, ranks.T, self.low[:, axes].T, self.high[:, axes].T))
             for axes, ranks in zip(cells.axes, cells.ranks, strict=True)
         ]
         leaves, spread = (self.tree, self.value), bound.upper - bound.lower
@@ -128,10 +132,11 @@ class _RowLeaves:
 
     def branch_and_bound(self, most_nodes: int) -> Iterator[Candidates | Proved | Unknown]:
         """Points that might be approved; and last, the outcome if the model denies them all."""
-        nodes, waiting = 1, []
-        if self.bound(self.every).upper >= -self.tolerance:
-            options = [np.arange(size) for size in self.cells.choices.sizes]
-            nodes, waiting = 0, [Branch(self.every, options, self._least, self._most)]
+        if self.bound(self.every).upper < -self.tolerance:
+            yield _ruled_out(branches=1)
+            return
+        options = [np.arange(size) for size in self.cells.choices.sizes]
+        nodes, waiting = 0, [Branch(self.every, options, self._least, self._most)]
         picks: list[list[int]] = []
         while waiting:
             if (nodes := nodes + 1) > most_nodes:
@@ -151,7 +156,7 @@ class _RowLeaves:
             if picks and (sure or not waiting or len(picks) >= TIES_AT_ONCE):
                 yield Candidates(self.cells.choices.points(np.array(picks, dtype=int)), sure)
                 picks = []
-        yield Proved(f"Bounds on the trees rule out approval (branches: {nodes:,}).")
+        yield _ruled_out(nodes)
 
     def _choose_split(self, branch: Branch, bound: Bound) -> Split | None:
         """Split where the trees' best leaves disagree most; None if they hold every option."""
