@@ -24,8 +24,8 @@ from resp.blocks.faults import find_faults
 from resp.errors import ActionSetError, did_you_mean, warn
 from resp.frames import as_frame
 from resp.mip.formulation import Formulation
-from resp.reach.applicant import Applicant, Row
 from resp.reach.listing import Method, check_method
+from resp.reach.one_row import OneRow, Row
 from resp.reach.single import SideEffects, check_side_effects
 
 FORMAT = 1
@@ -242,8 +242,8 @@ class ActionSet:
     def _levels(self) -> dict[str, tuple[Any, ...]]:
         return {name: f.values for name, f in self.features.items() if isinstance(f, Levelled)}
 
-    def _applicant(self, row: Row) -> Applicant:
-        return Applicant(row, self.features, self._blocks)
+    def _applicant(self, row: Row) -> OneRow:
+        return OneRow(row, self.features, self._blocks)
 
     def _in_words(self) -> tuple[pd.DataFrame, list[str]]:
         table = self.table()

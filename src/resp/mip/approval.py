@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import cvxpy as cp
 import numpy as np
-from scipy import sparse
 
-from resp.arrays import Array, Points, distinct
+from resp.arrays import Array, Points, unroll
 from resp.blocks.costs import Costs
-from resp.mip.margins import LinearMargin, Margin, RankTest, TreeMargin
+from resp.mip.leaves import laid_end_to_end, leaves_agree_with_picks, sums_by
+from resp.mip.margins import LinearMargin, Margin, TreeMargin
 from resp.mip.steps import StepVariables, values_of
 from resp.precision import OBJECTIVE_SIZE, SOLVER_NOISE, SOLVER_TOLERANCE
 
@@ -55,16 +55,20 @@ class ApprovalProgram:
             if part.listed is None
         }
         # Along a range a linear margin is straight, so it follows from the steps with no picks.
-        self.picks = {
-            at: cp.Variable(len(options.new), boolean=True, name=f"pick[{at}]")
+        picked = [
+            at
             for at, options in enumerate(self.choices.options)
             if isinstance(margin, TreeMargin) or not options.is_range
-        }
+        ]
+        # One vector holds the picks of all lists, since CVXPY's time grows with each expression.
+        sizes = np.array([self.choices.sizes[at] for at in picked], dtype=int)
+        self.places = dict(zip(picked, laid_end_to_end(sizes), strict=True))
+        self.pick = cp.Variable(max(1, sizes.sum()), boolean=True, name="pick")
         self.actions = list(self._actions())
         if isinstance(margin, LinearMargin):
             gain, spread, on_leaves = self._linear_gain(margin), sum(map(np.ptp, margin.gains)), []
         else:
-            leaf = cp.Variable(len(margin.value), nonneg=True, name="leaf")
+            leaf = cp.Variable(len(margin.value), name="leaf")
             gain, spread = margin.value @ leaf, margin.spread
             on_leaves = list(self._one_leaf_a_tree(margin, leaf))
         self.spread = spread or 1.0
@@ -78,16 +82,17 @@ class ApprovalProgram:
 
     def anything_but(self, picks: Array) -> cp.Constraint:
         """Rule out one combination of picks."""
-        chosen = [variable[picks[at]] for at, variable in self.picks.items()]
-        return cp.sum(cp.hstack(chosen)) <= len(chosen) - 1
+        chosen = [places[picks[at]] for at, places in self.places.items()]
+        return cp.sum(self.pick[chosen]) <= len(chosen) - 1
 
     def cost(self, goal: Goal) -> tuple[cp.Expression, Constraints]:
         """The action's cost in the goal's unit, and the constraints that define it."""
-        total: cp.Expression = cp.Constant(0)
-        constraints = []
-        for at, options in enumerate(self.choices.options):
-            if (listed := options.part.listed) is not None:
-                total += goal.capped(goal.costs.of(options.part.state, listed)) @ self.picks[at]
+        of_options = {
+            at: goal.capped(goal.costs.of(options.part.state, options.part.listed))
+            for at, options in enumerate(self.choices.options)
+            if options.part.listed is not None
+        }
+        total, constraints = self._of_picks(of_options), []
         for steps in self.steps.values():
             fee, price = (rate[0, steps.members] for rate in goal.costs.rates(steps.state))
             size = cp.Variable(len(steps.members), name="size")  # as a share of the largest step
@@ -111,7 +116,7 @@ class ApprovalProgram:
         margin = self.margin.base + float(values_of(self.gain)) * self.spread
         if margin > self.margin.tolerance + SOLVER_TOLERANCE * self.spread:
             return None  # this is no tie, so a denial would contradict what we read of the model
-        if len(self.picks) < len(self.choices.options):
+        if len(self.places) < len(self.choices.options):
             return None
         point, picks = self.point(), self._picked()
         for at, options in enumerate(self.choices.options):
@@ -123,10 +128,18 @@ class ApprovalProgram:
         return picks if self.choices.reaches(point).all() else None
 
     def _picked(self) -> Array:
-        lists = range(len(self.choices.options))
-        return np.array(
-            [values_of(self.picks.get(at, cp.Constant(1))).argmax() for at in lists], int
-        )
+        """The option picked from each list. One without picks stays."""
+        picks = np.zeros(len(self.choices.options), dtype=int)
+        for at, places in self.places.items():
+            picks[at] = values_of(self.pick)[places].argmax()
+        return picks
+
+    def _of_picks(self, by_list: dict[int, Array]) -> cp.Expression:
+        """Given a number for each option of some lists, the sum of those of the options picked."""
+        weights = np.zeros(self.pick.size)
+        for at, numbers in by_list.items():
+            weights[self.places[at]] = numbers
+        return weights @ self.pick
 
     def _edges(self, at: int) -> Array | None:
         return self.margin.edges[at] if isinstance(self.margin, TreeMargin) else None
@@ -134,8 +147,10 @@ class ApprovalProgram:
     def _actions(self) -> Iterator[cp.Constraint]:
         for steps in self.steps.values():
             yield from steps.constraints()
-        for at, pick in self.picks.items():
-            yield cp.sum(pick) == 1
+        if self.places:
+            list_of, _ = unroll(np.array([len(places) for places in self.places.values()]))
+            yield sums_by(list_of) @ self.pick == 1
+        for at in self.places:
             if self.choices.options[at].part.listed is None:
                 yield from self._steps_reach_the_pick(at)
 
@@ -151,48 +166,22 @@ class ApprovalProgram:
             inset = self.inset * (rise - fall)
             low = np.fmin(low, (ends[cell] + inset).clip(min=fall))
             high = np.fmax(high, (ends[cell + 1] - inset).clip(max=rise))
-        width, pick = rise - fall, self.picks[at]
-        change = steps.change(member) / width
-        return [change >= low / width @ pick, change <= high / width @ pick]
+        change = steps.change(member) / (rise - fall)
+        least, most = (self._of_picks({at: end / (rise - fall)}) for end in (low, high))
+        return [change >= least, change <= most]
 
     def _linear_gain(self, margin: LinearMargin) -> cp.Expression:
-        total: cp.Expression = cp.Constant(0)
+        total = self._of_picks({at: margin.gains[at] for at in self.places})
         for at, (options, gain) in enumerate(zip(self.choices.options, margin.gains, strict=True)):
-            if at in self.picks:
-                total += gain @ self.picks[at]
-            else:
+            if at not in self.places:
                 values = options.new[:, 0]
                 slope = (gain[values.argmax()] - gain[values.argmin()]) / np.ptp(values)
                 total += slope * self.steps[id(options.part)].change(options.members[0])
         return total
 
     def _one_leaf_a_tree(self, margin: TreeMargin, leaf: cp.Variable) -> Iterator[cp.Constraint]:
-        yield _sums_by(margin.tree) @ leaf == 1
-        for at, pick in self.picks.items():
-            for test in margin.tests[at]:
-                yield from _leaves_agree(test, pick, margin.tree, leaf)
-
-
-def _leaves_agree(
-    test: RankTest, pick: cp.Variable, tree: Array, leaf: cp.Variable
-) -> Iterator[cp.Constraint]:
-    """A leaf can be chosen only if the rank of the option picked lies in the leaf's range."""
-    levels, level = np.unique(test.ranks, return_inverse=True)
-    at_least = cp.Variable(len(levels) + 1, nonneg=True, name="at_least")  # 1 up to the rank picked
-    yield at_least[-1] == 0
-    yield at_least[:-1] - at_least[1:] == _sums_by(level) @ pick
-
-    first, past = np.searchsorted(levels, test.low), np.searchsorted(levels, test.high, "right")
-    for end, limits, allowed in (
-        (first, first > 0, at_least),
-        (past, past < len(levels), 1 - at_least),
-    ):
-        # The leaves of one tree that share an end share one constraint, which is tighter.
-        if len(leaves := np.flatnonzero(limits)):
-            one_of_each, group = distinct([tree[leaves], end[leaves]])
-            yield _sums_by(group) @ leaf[leaves] <= allowed[end[leaves[one_of_each]]]
-
-
-def _sums_by(group: Array) -> sparse.csr_matrix:
-    """The matrix that adds up the items of a vector within each group."""
-    return sparse.csr_matrix((np.ones(len(group)), (group, np.arange(len(group)))))
+        yield leaf >= 0
+        yield sums_by(margin.tree) @ leaf == 1
+        tests = [(test, places) for at, places in self.places.items() for test in margin.tests[at]]
+        if tests:
+            yield from leaves_agree_with_picks(tests, self.pick, margin.tree, leaf)

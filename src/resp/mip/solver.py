@@ -45,7 +45,7 @@ def solve(program: Program, seconds: float, presolve: str) -> Status:
         return Status.UNKNOWN
     if program.status == cp.OPTIMAL:
         return Status.OPTIMAL
-    # Every variable is bounded, so "infeasible or unbounded" can only be the first.
+    # The constraints bound every variable, so "infeasible or unbounded" can only be the first.
     if program.status in (cp.INFEASIBLE, cp.settings.INFEASIBLE_OR_UNBOUNDED):
         return Status.INFEASIBLE
     # A solve that is cut short leaves values in the variables whether or not it has a solution.

@@ -35,8 +35,11 @@ class Phrases:
                 )
 
     def value(self, name: str, value: Any, digits: int | None = 10) -> str:
-        if self.actions.features[name].type == "binary":
+        feature = self.actions.features[name]
+        if feature.type == "binary":
             return "yes" if value else "no"
+        if value in (levels := getattr(feature, "levels", ())):  # a code is no amount
+            return str(levels[levels.index(value)])
         if isinstance(value, str | bool) or not pd.api.types.is_number(value):
             return str(value)
         text = np.format_float_positional(float(value), digits, fractional=False, trim="-")

@@ -22,7 +22,7 @@ from resp.reach.single import SideEffects, single_actions
 Row: TypeAlias = pd.Series | pd.DataFrame | Mapping[str, Any]
 
 
-class Applicant:
+class OneRow:
     """One valid row, with its state in each block."""
 
     def __init__(self, row: Row, features: Mapping[str, Feature], blocks: list[Block]) -> None:
