@@ -59,7 +59,7 @@ class Case:
         return zoo.approves(self.model, points, self.target, self.threshold)
 
     def is_reachable(self, row, points):
-        slack = 2e-5 if row["income"].dtype == np.float32 else 1e-12 * max(100, self.unit / 100)
+        slack = 2e-5 if points["income"].dtype == np.float32 else 1e-12 * max(100, self.unit / 100)
         return brute_force.are_reachable(self.spec, _as_decimals(row), points, slack)
 
     def _is_valid(self, row):
@@ -152,11 +152,11 @@ class Case:
         values = {name: self._values(row, name) for name in self.actions.features}
         points = pd.DataFrame(itertools.product(*values.values()), columns=list(values))
         points = row.iloc[[0] * len(points)].reset_index(drop=True).assign(**points)
-        points = points.astype(row.dtypes)
         if self.kind == "real" and not self.actions.features["age"].mutable:
-            pushed = -self._own_steps(row, points.assign(age=row["age"].item()))["age"]
-            points = points.assign(age=row["age"].item() + pushed).drop_duplicates()
-        return points[self.is_reachable(row, points)]
+            age = _as_decimals(row)["age"]
+            pushed = -self._own_steps(row, points.assign(age=age))["age"]
+            points = points.assign(age=age + pushed).drop_duplicates()
+        return points[self.is_reachable(row, points)].astype(row.dtypes)
 
     def _values(self, row, name):
         start, feature = _as_decimals(row)[name], self.actions.features[name]
