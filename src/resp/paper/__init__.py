@@ -5,7 +5,15 @@ It needs the ``paper`` extra. Nothing else in ``resp`` depends on it.
 
 from resp.paper.experiment import reproduce
 from resp.paper.protocol import DATASETS, FOLDS, MODELS, published, settings
-from resp.paper.saved import Results, StaleResultsError, beside_published, data_facts, results
+from resp.paper.saved import (
+    Results,
+    StaleResultsError,
+    beside_published,
+    data_facts,
+    overfitting,
+    results,
+    search_scores,
+)
 from resp.paper.trial import Trial
 from resp.paper.verdicts import claims
 
@@ -19,8 +27,10 @@ __all__ = [
     "beside_published",
     "claims",
     "data_facts",
+    "overfitting",
     "published",
     "reproduce",
     "results",
+    "search_scores",
     "settings",
 ]

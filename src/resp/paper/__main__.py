@@ -4,28 +4,46 @@ import argparse
 import itertools
 import json
 import sys
+from functools import partial
 from pathlib import Path
 
+import pandas as pd
 from tqdm import tqdm
 
 from resp.datasets import load
 from resp.errors import RespError
 from resp.files.output import write_files
-from resp.paper import protocol, provenance
-from resp.paper.experiment import run, to_csv
+from resp.paper import grids, leak, protocol, provenance, tuning
+from resp.paper.experiment import FITTING_CODE, Steps, kept, make_folder, run, to_csv
 from resp.paper.facts import count_facts
+from resp.paper.fitting import Recipe
 from resp.paper.saved import STAGES
-from resp.paper.training import SEARCH_SPACES, tune
 
 
-def retune() -> None:
-    """Repeat the randomised search for every data set, tree model and held-out fold."""
+def retune(work: Path) -> None:
+    """Repeat both searches, and replace the saved scores and settings together."""
     data = {name: load(name) for name in protocol.DATASETS}
-    chosen: dict = {name: {model: {} for model in SEARCH_SPACES} for name in data}
-    searches = list(itertools.product(data, SEARCH_SPACES, protocol.FOLDS))
-    for name, model, fold in tqdm(searches, desc="tuning", unit="search"):
-        chosen[name][model][str(fold)] = tune(data[name], model, fold)
-    write_files({protocol.RESULTS / "settings.json": _to_json(chosen)})
+    recipes = [
+        Recipe(data[name], model, fold, search)
+        for search in protocol.SEARCHES
+        for name, model in itertools.product(data, grids.TREE_MODELS)
+        for fold in protocol.searched_folds(search)
+    ]
+    make_folder(work / "steps")
+    chosen: dict = {search: {name: {} for name in data} for search in protocol.SEARCHES}
+    scores = []
+    for recipe in tqdm(recipes, desc="tuning", unit="search"):
+        scores.append(kept(work / "steps" / _step_name(recipe), partial(tuning.compare, recipe)))
+        by_fold = chosen[recipe.search][recipe.data.name].setdefault(recipe.model, {})
+        by_fold[str(recipe.fold)] = tuning.winner(scores[-1])
+    files = {protocol.settings_file(search): _to_json(found) for search, found in chosen.items()}
+    write_files({**files, protocol.RESULTS / "search-scores.csv": to_csv(pd.concat(scores))})
+
+
+def _step_name(recipe: Recipe) -> str:
+    code = provenance.code_digest(*FITTING_CODE, "paper/grids.py", "paper/tuning.py")
+    key = provenance.digest([provenance.data_digest(recipe.data.name), provenance.versions(), code])
+    return f"{recipe.data.name}-{recipe.model}-{recipe.fold}-{recipe.search}-{key}.csv"
 
 
 def refresh(work: Path) -> None:
@@ -36,6 +54,10 @@ def refresh(work: Path) -> None:
     }
     plan = list(itertools.product(reversed(protocol.FOLDS), protocol.DATASETS, protocol.MODELS))
     tables = run(plan, work, list(STAGES), progress=True)
+    if leak.DATASET in protocol.DATASETS:
+        steps, data = Steps(work / "steps", [leak.DATASET]), load(leak.DATASET)
+        for study in tqdm(leak.STUDIES, desc="overfitting", unit="table"):
+            tables[study.__name__] = steps.study(data, study)
     files = {protocol.RESULTS / f"{name}.csv": to_csv(table) for name, table in tables.items()}
     facts = {name: count_facts(name) for name in protocol.DATASETS}
     files[protocol.RESULTS / "facts.json"] = _to_json(facts)
@@ -56,7 +78,7 @@ def main() -> None:
     arguments = parser.parse_args()
     try:
         if arguments.tune:
-            retune()
+            retune(arguments.work)
         refresh(arguments.work)
     except RespError as error:
         sys.exit(str(error))

@@ -4,20 +4,21 @@ import io
 import itertools
 import os
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from resp.datasets import load
+from resp.datasets import Dataset, load
 from resp.errors import DataError, require
 from resp.files.output import check_outputs, write_files
 from resp.paper import protocol, provenance
 from resp.paper.trial import Trial
 
-ATTRIBUTION_CODE = ("reports/attributions", "paper/training.py", "paper/trial.py", "datasets")
+FITTING_CODE = ("datasets", "paper/training.py", "paper/fitting.py", "paper/protocol.py")
+ATTRIBUTION_CODE = (*FITTING_CODE, "reports/attributions", "paper/trial.py")
 
 
 def reproduce(
@@ -91,14 +92,25 @@ def read_csv(path: Path) -> pd.DataFrame:
     return pd.read_csv(path, keep_default_na=False, na_values={"value": [""]})
 
 
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise DataError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+
+
+def kept(path: Path, compute: Callable[[], pd.DataFrame]) -> pd.DataFrame:
+    """The table at `path`, which is computed and written first if it is not there."""
+    if not path.exists():
+        write_files({path: to_csv(compute())})
+    return read_csv(path)
+
+
 class Steps:
     """A folder of finished steps. Each file's name holds a digest of all that went into it."""
 
     def __init__(self, folder: Path, datasets: list[str]):
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise DataError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+        make_folder(folder)
         self.folder = folder
         self.keys = {}
         versions = provenance.versions()
@@ -114,12 +126,18 @@ class Steps:
         return self.folder / f"{trial.data.name}-{trial.model}-{trial.fold}-{step}-{key}.{ending}"
 
     def table(self, trial: Trial, stage: str) -> pd.DataFrame:
-        path = self.path(trial, stage, "csv")
-        if not path.exists():
+        def compute() -> pd.DataFrame:
             if stage != "recourse":
                 self._restore_or_save_attributions(trial)
-            write_files({path: to_csv(getattr(trial, stage)())})
-        return read_csv(path)
+            return getattr(trial, stage)()
+
+        return kept(self.path(trial, stage, "csv"), compute)
+
+    def study(self, data: Dataset, compute: Callable[[Dataset], pd.DataFrame]) -> pd.DataFrame:
+        """A table about a whole data set."""
+        key = provenance.digest(self.keys[data.name, "csv"])
+        path = self.folder / f"{data.name}-{compute.__name__}-{key}.csv"
+        return kept(path, lambda: compute(data))
 
     def _restore_or_save_attributions(self, trial: Trial) -> None:
         path = self.path(trial, "attributions", "npz")

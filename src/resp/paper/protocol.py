@@ -12,15 +12,16 @@ DATASETS = ("german", "heloc", "givemecredit")
 MODELS = ("LR", "RF", "XGB")
 FOLDS = (1, 2, 3, 4, 5)
 PAPER_FOLD = 5
+SEARCHES = ("earlier", "later")  # the authors' two searches for the tree models' settings
 
-SEED = 0
+AUTHORS_SEED = 2338  # for the draws, the oversampling and the models
+SEED = 0  # for everything else
 REASONS = 4
 RANKS = 10
 LIME_SAMPLES = 1000
 SHAP_BACKGROUND = 100
 FOREST_TREES = 300  # the authors draw 300 to 2,000; the time that SHAP takes grows with them
-# The authors oversample this set to equal classes. Weights do that without a random draw.
-BALANCED = ("givemecredit",)
+BALANCED = ("givemecredit",)  # oversampled to equal classes before anything is fitted
 
 # A wheel carries the project's data/ folder inside this package.
 _PACKAGED = Path(__file__).parent / "data"
@@ -28,13 +29,23 @@ DATA = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[3] / "data"
 RESULTS = DATA / "results"
 
 
-def settings(dataset: str, model: str, fold: int = PAPER_FOLD) -> dict:
-    """The saved settings of a model, chosen without the rows of `fold`. LR has none."""
+def settings(dataset: str, model: str, fold: int = PAPER_FOLD, *, search: str = "earlier") -> dict:
+    """The draw that won a search without the rows of `fold`. LR has no settings."""
     dataset, model = choose(dataset, DATASETS, "data set"), choose(model, MODELS, "model")
-    fold = choose(fold, FOLDS, "fold")
+    fold, search = choose(fold, FOLDS, "fold"), choose(search, SEARCHES, "search")
+    if fold not in searched_folds(search):
+        raise RespError(f"The {search} search is run on fold {PAPER_FOLD} only, not on {fold}.")
     if model == "LR":
         return {}
-    return json.loads((RESULTS / "settings.json").read_text())[dataset][model][str(fold)]
+    return json.loads(settings_file(search).read_text())[dataset][model][str(fold)]
+
+
+def searched_folds(search: str) -> tuple[int, ...]:
+    return FOLDS if search == "earlier" else (PAPER_FOLD,)
+
+
+def settings_file(search: str) -> Path:
+    return RESULTS / ("settings.json" if search == "earlier" else "settings-later.json")
 
 
 def published() -> pd.DataFrame:

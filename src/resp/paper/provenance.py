@@ -11,23 +11,18 @@ import pandas as pd
 from resp.datasets import load_actions
 from resp.datasets.catalogue import BUNDLED
 from resp.datasets.download import SOURCES
-from resp.paper import protocol, variants
+from resp.paper import fitting, protocol, tuning, variants
 
 PACKAGES = ("numpy", "pandas", "scipy", "scikit-learn", "xgboost", "shap", "lime", "resp-book")
 
 
 def fingerprint(dataset: str) -> dict[str, str]:
     """Digests of a data set, its action sets and its settings. The data need not be at hand."""
-    if dataset in SOURCES:
-        raw = SOURCES[dataset].sha256
-    else:
-        raw = digest((BUNDLED / "german.data").read_text().split())
-    # The tests hold the preparation to these sums, so the sums stand in for its code.
-    sums = pd.read_csv(protocol.DATA / "column_sums.csv").query("dataset == @dataset")
-    folds = (BUNDLED / f"{dataset}-folds.txt").read_text().split()
     actions = load_actions(dataset).fingerprint()
     tuned = [protocol.settings(dataset, m, f) for m in protocol.MODELS for f in protocol.FOLDS]
+    later = [protocol.settings(dataset, m, search="later") for m in protocol.MODELS]
     constants = [
+        protocol.AUTHORS_SEED,
         protocol.SEED,
         protocol.REASONS,
         protocol.RANKS,
@@ -35,13 +30,26 @@ def fingerprint(dataset: str) -> dict[str, str]:
         protocol.SHAP_BACKGROUND,
         protocol.FOREST_TREES,
         dataset in protocol.BALANCED,
-        variants.FLEXIBLE,
+        fitting.STOPPING_FOLD,
+        fitting.STOPPING_ROUNDS,
+        tuning.COMPARED_TREES[dataset],
     ]
     return {
-        "data": digest([raw, sums.to_numpy().tolist(), folds]),
+        "data": data_digest(dataset),
         "actions": digest([actions, variants.TIGHTER[dataset][1:], variants.LOOSER[dataset][1:]]),
-        "settings": digest([tuned, constants]),
+        "settings": digest([tuned, later, constants]),
     }
+
+
+def data_digest(dataset: str) -> str:
+    if dataset in SOURCES:
+        raw = SOURCES[dataset].sha256
+    else:
+        raw = digest((BUNDLED / "german.data").read_text().split())
+    # The tests hold the preparation to these sums, so the sums stand in for its code.
+    sums = pd.read_csv(protocol.DATA / "column_sums.csv").query("dataset == @dataset")
+    folds = (BUNDLED / f"{dataset}-folds.txt").read_text().split()
+    return digest([raw, sums.to_numpy().tolist(), folds])
 
 
 def versions() -> dict[str, str]:

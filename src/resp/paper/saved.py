@@ -10,7 +10,7 @@ import pandas as pd
 
 from resp.datasets import load
 from resp.errors import DataError
-from resp.paper import protocol, provenance
+from resp.paper import grids, leak, protocol, provenance
 from resp.paper.experiment import read_csv, table_of
 from resp.paper.facts import count_facts
 from resp.paper.trial import Trial
@@ -84,7 +84,7 @@ def results(
     from_files = [name for name in protocol.DATASETS if name not in live or fresh_folds != folds]
     check_current(from_files)
 
-    saved = {name: read_csv(protocol.RESULTS / f"{name}.csv") for name in map(table_of, STAGES)}
+    saved = {name: _read(name) for name in map(table_of, STAGES)}
     parts = {name: [table.head(0)] for name, table in saved.items()}
     data = {name: load(name) for name in live}
     for name, model, fold in itertools.product(protocol.DATASETS, protocol.MODELS, folds):
@@ -135,6 +135,50 @@ def data_facts(live: Iterable[str] = ()) -> pd.DataFrame:
     return pd.DataFrame(facts).astype("Int64")
 
 
+def search_scores() -> pd.DataFrame:
+    """The saved score of every draw of both searches.
+
+    Returns
+    -------
+    pandas.DataFrame
+        search, dataset, model, fold, draw, value, and ``settings``: a dict. The value is the mean
+        accuracy over three splits for the earlier search, and the mean AUC for the later.
+    """
+    scores = _read("search-scores")
+    draws = {key: grids.draws(*key) for key in grids.GRIDS}
+    settings = [dict(draws[line.search, line.model][line.draw]) for line in scores.itertuples()]
+    return scores.assign(settings=settings)
+
+
+def overfitting(live: bool = False) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """What oversampling before the search does to givemecredit's forests, on the paper's fold.
+
+    Parameters
+    ----------
+    live : bool, default False
+        Fit the forests now, which takes some minutes, instead of reading the saved results.
+
+    Returns
+    -------
+    forests : pandas.DataFrame
+        For each ``search`` and ``draw``: its ``settings``, its ``fixed`` share, and its score
+        ``as_searched``, with the ``split_first`` and oversampled after, and on the ``held_out``
+        fold.
+    pockets : pandas.DataFrame
+        The ``people`` and their ``bad`` outcomes in each ``part`` of the data, by which search's
+        winner they are ``approved_by``: both, earlier, later or neither.
+    """
+    if live:
+        data = load(leak.DATASET)
+        forests, pockets = (study(data) for study in leak.STUDIES)
+    else:
+        check_current([leak.DATASET])
+        forests, pockets = (_read(study.__name__) for study in leak.STUDIES)
+    scores = search_scores().set_index(["dataset", "model", "fold"]).sort_index()
+    searched = scores.loc[leak.DATASET, "RF", protocol.PAPER_FOLD]
+    return forests.merge(searched.rename(columns={"value": "as_searched"})), pockets
+
+
 def manifest() -> dict:
     """The package versions and fingerprints that the saved results were computed with."""
     return json.loads((protocol.RESULTS / "manifest.json").read_text())
@@ -153,6 +197,15 @@ def check_current(datasets: Iterable[str]) -> None:
             f"The saved results are stale: {' and '.join(changed)} changed since they were "
             "computed. Run `make reproduce`, or set RECOMPUTE = True in the notebook."
         )
+
+
+def _read(name: str) -> pd.DataFrame:
+    path = protocol.RESULTS / f"{name}.csv"
+    if not path.exists():
+        raise StaleResultsError(
+            f"The saved results lack {path.name}. Run `python -m resp.paper --tune`."
+        )
+    return read_csv(path)
 
 
 def _select(table: pd.DataFrame, stage: str, name: str, model: str, fold: int) -> pd.DataFrame:

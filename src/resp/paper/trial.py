@@ -1,16 +1,15 @@
 """One run of the experiment: a data set, a kind of model and a held-out fold."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
-from resp.actions import ActionSet
 from resp.datasets import Dataset
-from resp.explain import explain
 from resp.paper import protocol, variants
-from resp.paper.training import auc, train
+from resp.paper.fitting import Recipe
+from resp.paper.outcomes import decide, shares
+from resp.paper.training import auc
 from resp.reports.attributions import lime_values, shap_values
 from resp.reports.audit import Audit, audit_reasons
 from resp.result import Result
@@ -38,6 +37,8 @@ class Trial:
     model : {"LR", "RF", "XGB"}
     fold : int, default 5
         The fold that is held out.
+    search : {"earlier", "later"}, default "earlier"
+        Which of the authors' two searches chose the settings. The later has fold 5 only.
 
     Examples
     --------
@@ -47,20 +48,26 @@ class Trial:
     17
     """
 
-    def __init__(self, data: Dataset, model: str, fold: int = protocol.PAPER_FOLD):
+    def __init__(
+        self, data: Dataset, model: str, fold: int = protocol.PAPER_FOLD, *, search: str = "earlier"
+    ):
         self.data = data
         self.model = protocol.choose(model, protocol.MODELS, "model")
         self.fold = protocol.choose(fold, protocol.FOLDS, "fold")
-        self.settings = protocol.settings(data.name, model, fold)
-        self._training = data.fold != self.fold
+        self.search = protocol.choose(search, protocol.SEARCHES, "search")
+        self.settings = protocol.settings(data.name, model, fold, search=search)
+        self._recipe = Recipe(data, self.model, self.fold, self.search)
 
     def __repr__(self) -> str:
         return f"<Trial {self.data.name}, {self.model}, fold {self.fold} held out>"
 
     @cached_property
     def fitted(self) -> Any:
-        """The model, trained with the saved settings."""
-        return self._train(self.data.X, self.settings)
+        """The model, trained with the saved settings.
+
+        If XGBoost's linear booster won the search, it comes as an equal ``LogisticRegression``.
+        """
+        return self._recipe.fit(self.settings)
 
     @cached_property
     def denied(self) -> pd.DataFrame:
@@ -70,12 +77,12 @@ class Trial:
     @cached_property
     def result(self) -> Result:
         """The scores and verdicts of all rows."""
-        return _decide(self.fitted, self.data.X, self.data.actions)
+        return decide(self.fitted, self.data.X, self.data.actions)
 
     @cached_property
     def attributions(self) -> dict[str, pd.DataFrame]:
         """The ``"LIME"`` and ``"SHAP"`` values of the denied rows."""
-        known, seed = self.data.X[self._training], protocol.SEED
+        known, seed = self.data.X[self._recipe.is_training], protocol.SEED
         lime = lime_values(
             self.fitted,
             self.denied,
@@ -94,7 +101,7 @@ class Trial:
 
     def recourse(self) -> pd.DataFrame:
         """The lines of Tables 1 and 4."""
-        values = {**_shares(self.result), **self._aucs(self.fitted, self.data.X)}
+        values = self._recourse()
         return self._lines([{"method": "", "metric": k, "value": v} for k, v in values.items()])
 
     def reasons(self) -> pd.DataFrame:
@@ -123,16 +130,21 @@ class Trial:
         data, fitted = self.data, self.fitted
         results = {
             "paper": self.result,
-            "any": _decide(fitted, data.X, data.actions, side_effects="any"),
-            "tighter": _decide(fitted, data.X, variants.tighter(data)),
-            "looser": _decide(fitted, data.X, variants.looser(data)),
+            "any": decide(fitted, data.X, data.actions, side_effects="any"),
+            "tighter": decide(fitted, data.X, variants.tighter(data)),
+            "looser": decide(fitted, data.X, variants.looser(data)),
         }
         values = {}
         for name, result in results.items():
             helped = self._audit(result, "SHAP", protocol.REASONS).rows.n_responsive > 0
-            values[name] = {**_shares(result), "shap_responsive": 100 * helped.mean()}
-        for name, other, X, actions in self._other_models():
-            values[name] = {**_shares(_decide(other, X, actions)), **self._aucs(other, X)}
+            values[name] = {**shares(result), "shap_responsive": 100 * helped.mean()}
+        if data.name == "heloc":
+            mended = variants.mended(data)
+            values["corrected"] = Trial(
+                mended, self.model, self.fold, search=self.search
+            )._recourse()
+        if self.model != "LR" and self.fold in protocol.searched_folds("later"):
+            values["later"] = Trial(data, self.model, self.fold, search="later")._recourse()
         return self._lines(
             [
                 {"variant": name, "metric": metric, "value": value}
@@ -141,26 +153,11 @@ class Trial:
             ]
         )
 
-    def _other_models(self) -> Iterator[tuple[str, Any, pd.DataFrame, ActionSet]]:
-        data, flexible = self.data, variants.FLEXIBLE.get(self.model)
-        if data.name == "heloc":
-            X, actions = variants.corrected_heloc(data)
-            yield "corrected", self._train(X, self.settings), X, actions
-        if flexible:
-            yield "flexible", self._train(data.X, flexible), data.X, data.actions
-        if data.name in protocol.BALANCED:
-            rows = variants.oversample(data.y[self._training], protocol.SEED)
-            X, y = data.X.loc[rows].reset_index(drop=True), data.y[rows].reset_index(drop=True)
-            fitted = train(self.model, X, y, flexible or {}, balanced=False)
-            yield "oversampled", fitted, data.X, data.actions
-
-    def _train(self, X: pd.DataFrame, settings: dict) -> Any:
-        rows, balanced = self._training, self.data.name in protocol.BALANCED
-        return train(self.model, X[rows], self.data.y[rows], settings, balanced)
-
-    def _aucs(self, fitted: Any, X: pd.DataFrame) -> dict[str, float]:
-        parts = {"train_auc": self._training, "test_auc": ~self._training}
-        return {name: auc(fitted, X[rows], self.data.y[rows]) for name, rows in parts.items()}
+    def _recourse(self) -> dict[str, float]:
+        X, y = self.data.X, self.data.y
+        parts = {"train_auc": self._recipe.is_training, "test_auc": self.data.fold == self.fold}
+        aucs = {name: auc(self.fitted, X[rows], y[rows]) for name, rows in parts.items()}
+        return {**shares(self.result), **aucs}
 
     def _audit(self, result: Result, method: str, k: int) -> Audit:
         if method == "RESP":
@@ -172,21 +169,3 @@ class Trial:
         table = pd.DataFrame(lines).assign(dataset=self.data.name, model=self.model, fold=self.fold)
         middle = [name for name in table if name not in ("dataset", "model", "fold", "value")]
         return table[["dataset", "model", *middle, "fold", "value"]].round({"value": 6})
-
-
-def _decide(model: Any, X: pd.DataFrame, actions: ActionSet, **options: Any) -> Result:
-    result = explain(model, X, actions, seed=protocol.SEED, progress=False, **options)
-    open_rows = result.status.isin(["undetermined", "invalid"])
-    if open_rows.any():
-        raise RuntimeError(
-            f"{open_rows.sum()} rows have no verdict, so the shares would be wrong. "
-            f"The first: {result.evidence[open_rows].iloc[0]}"
-        )
-    return result
-
-
-def _shares(result: Result) -> dict[str, float]:
-    is_denied = result.status != "approved"
-    denied = result.status[is_denied]
-    of_denied = {name: 100 * (denied == name).mean() for name in ("fixed", "single", "joint")}
-    return {"denied": 100 * is_denied.mean(), **of_denied}

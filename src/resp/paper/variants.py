@@ -1,4 +1,7 @@
-"""Other action sets, features and settings, to see how much the results depend on ours."""
+"""Other action sets and features, to see how much the results depend on ours."""
+
+from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
 
@@ -18,11 +21,6 @@ LOOSER = {
     "german": ("The loan can be smaller or shorter", ("CreditAmt_geq", "LoanDuration_geq"), "down"),
     "heloc": ("The bureau score can rise", ("ExternalRiskEstimate",), "up"),
     "givemecredit": ("A payment under 90 days late can lapse", ("HistoryOfLatePayment",), "down"),
-}
-# Settings from inside the authors' search ranges that let a model follow the noise.
-FLEXIBLE: dict[str, dict] = {
-    "RF": {"min_samples_leaf": 10},
-    "XGB": {"n_estimators": 300, "max_depth": 7, "learning_rate": 0.1, "gamma": 0},
 }
 
 
@@ -66,8 +64,18 @@ def corrected_heloc(data: Dataset) -> tuple[pd.DataFrame, ActionSet]:
     return X, ActionSet.from_dict(spec)
 
 
-def oversample(y: pd.Series, seed: int) -> pd.Index:
-    """Every row, and random repeats of the bad outcomes until the classes are equal."""
-    bad = y[y == 0]
-    repeats = bad.sample(len(y) - 2 * len(bad), replace=True, random_state=seed)
-    return y.index.append(repeats.index)
+@dataclass(frozen=True, eq=False, repr=False)
+class _Changed(Dataset):
+    """A data set whose action set is not the one that ships under its name."""
+
+    own_actions: ActionSet
+
+    @cached_property
+    def actions(self) -> ActionSet:
+        return self.own_actions
+
+
+def mended(data: Dataset) -> Dataset:
+    """heloc with the corrected features and their actions, ready for a trial."""
+    X, actions = corrected_heloc(data)
+    return _Changed(data.name, X, data.y, data.fold, actions)
