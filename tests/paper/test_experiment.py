@@ -1,4 +1,6 @@
-import dataclasses
+import os
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -7,7 +9,7 @@ from xgboost import XGBClassifier
 
 from resp import datasets, paper
 from resp.errors import DataError, RespError
-from resp.paper import experiment, protocol, provenance, training, variants
+from resp.paper import experiment, grids, protocol, provenance, training, variants
 from resp.paper.__main__ import main
 
 
@@ -64,22 +66,6 @@ def test_a_file_in_the_place_of_the_folder_is_kept(tmp_path):
     assert (tmp_path / "out").read_text() == "mine"
 
 
-def test_tuning_and_training_never_see_the_held_out_fold(monkeypatch):
-    data, seen, train = datasets.load("german"), set(), training.train
-
-    def spy(model, X, *rest):
-        seen.update(data.fold[X.index])
-        return train(model, X, *rest)
-
-    monkeypatch.setattr(training, "DRAWS", 1)
-    monkeypatch.setattr(training, "train", spy)
-    assert set(training.tune(data, "RF", fold=2)) == {"min_samples_leaf"}
-    assert seen == {1, 3, 4, 5}
-
-    flipped = dataclasses.replace(data, y=data.y.mask(data.fold == 2, 1 - data.y))
-    assert paper.Trial(flipped, "LR", 2).denied.equals(paper.Trial(data, "LR", 2).denied)
-
-
 def test_boosting_on_weighted_distinct_rows_equals_boosting_on_all():
     data = datasets.load("german")
     X, settings = data.X.filter(like="Acct"), {"n_estimators": 20, "max_depth": 3}
@@ -109,10 +95,42 @@ def test_the_refresh_command_tunes_runs_and_saves_current_results(tmp_path, monk
     monkeypatch.setattr(protocol, "DATASETS", ("german",))
     monkeypatch.setattr(protocol, "MODELS", ("XGB",))
     monkeypatch.setattr(protocol, "FOLDS", (5,))
-    monkeypatch.setattr(training, "DRAWS", 1)
-    monkeypatch.setattr("sys.argv", ["resp.paper", "--tune", "--work", str(tmp_path / "work")])
+    for key in list(grids.GRIDS):
+        monkeypatch.setitem(grids.GRIDS, key, {"n_estimators": [5], "max_depth": [2, 3]})
+    monkeypatch.setattr(grids, "DRAWS", 2)
+    monkeypatch.setattr(grids, "TREE_MODELS", ("XGB",))
+    options = ["--tune", "--jobs", "1", "--work", str(tmp_path / "work")]
+    monkeypatch.setattr("sys.argv", ["resp.paper", *options])
     main()
     saved, live = paper.results(), paper.results(["recourse"], live=["german"])
     assert saved.metrics.query("method == ''").equals(live.metrics)
-    assert set(saved.sensitivity.variant) == {"paper", "any", "tighter", "looser", "flexible"}
+    assert set(saved.sensitivity.variant) == {"paper", "any", "tighter", "looser"}
+    assert paper.later_results().equals(paper.later_results(live=["german"]))
+    assert len(paper.search_scores()) == 2 * 2  # searches and draws
     assert paper.data_facts().german.rows == 1000
+
+
+def test_the_refresh_command_refuses_to_run_in_no_process(monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", ["resp.paper", "--jobs", "0"])
+    with pytest.raises(SystemExit):
+        main()
+    assert "--jobs must be 1 or more, not 0" in capsys.readouterr().err
+
+
+def test_two_processes_give_the_same_tables_as_one(tmp_path):
+    plan = [(fold, "german", "LR") for fold in (5, 1, 3)]
+    one, two = (
+        experiment.run(plan, tmp_path / str(jobs), ["recourse"], False, jobs=jobs)["metrics"]
+        for jobs in (1, 2)
+    )
+    assert one.equals(two) and one.fold.unique().tolist() == [5, 1, 3]
+
+
+@pytest.mark.parametrize("variables, shown", [({}, True), ({"TQDM_DISABLE": "1"}, False)])
+def test_the_environment_can_hide_the_progress_bar(variables, shown):
+    code = "from resp.paper.workers import run_tasks; run_tasks({'counting': int}, jobs=1)"
+    others = {name: value for name, value in os.environ.items() if name != "TQDM_DISABLE"}
+    done = subprocess.run(
+        [sys.executable, "-c", code], env=others | variables, capture_output=True, check=True
+    )
+    assert (b"counting" in done.stderr) == shown

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 from large_data import load_or_skip
 
-from resp import paper
-from resp.paper import protocol, provenance, saved
+from resp import RespError, paper
+from resp.paper import protocol, provenance, saved, tuning
 from resp.paper.facts import count_facts
 
 # From a separate brute-force implementation: denied, fixed and single rows, and the test AUC.
@@ -134,3 +134,41 @@ def test_a_verdict_follows_the_results():
     assert verdict(paper.DATASETS) == (9, "holds")
     assert verdict(["heloc"]) == (3, "holds in part")
     assert verdict([]) == (0, "does not hold")
+
+
+def test_the_saved_settings_are_the_winners_of_the_saved_searches():
+    searches = paper.search_scores().groupby(["search", "dataset", "model", "fold"])
+    assert searches.size().tolist() == [10] * (3 * 2 * (5 + 1))
+    for (search, name, model, fold), scores in searches:
+        assert paper.settings(name, model, fold, search=search) == tuning.winner(scores)
+
+
+def test_the_later_search_has_not_drifted():
+    fresh, stored = (paper.later_results(live).drop(columns="paper") for live in (["german"], []))
+    assert len(stored) == 3 * 2 * 6
+    for model in ("RF", "XGB"):
+        assert_no_drift(fresh[fresh.model == model], stored, model)
+
+
+def test_the_later_search_has_the_papers_fold_only():
+    with pytest.raises(RespError, match="fold 5 only, not on 4"):
+        paper.settings("german", "RF", 4, search="later")
+
+
+def test_the_study_of_overfitting_covers_every_draw_and_every_borrower():
+    forests, pockets = paper.overfitting()
+    assert forests.groupby("search").draw.nunique().tolist() == [10, 10]
+    assert forests.notna().all(axis=None)
+    facts = paper.data_facts().givemecredit
+    assert (pockets.people.sum(), pockets.bad.sum()) == (facts.rows, facts.rows - facts.good)
+
+
+def test_the_claims_are_tested_on_the_papers_own_figures():
+    theirs = paper.published_claims()
+    assert theirs.test.equals(paper.claims(paper.results()).test)
+    counts = theirs[["passed", "cases", "verdict"]].apply(tuple, axis=1)
+    # Counted from the printed tables: three of these cells are 50 or less.
+    assert counts.filter(like="most denied").item() == (15, 18, "holds in part")
+    assert counts.filter(like="marginal").item() == (5, 18, "holds in part")
+    assert counts.filter(like="without recourse").item() == (36, 36, "holds")
+    assert counts.filter(like="ranks").item() == (0, 0, "not published")

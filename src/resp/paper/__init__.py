@@ -10,12 +10,13 @@ from resp.paper.saved import (
     StaleResultsError,
     beside_published,
     data_facts,
+    later_results,
     overfitting,
     results,
     search_scores,
 )
 from resp.paper.trial import Trial
-from resp.paper.verdicts import claims
+from resp.paper.verdicts import claims, published_claims
 
 __all__ = [
     "DATASETS",
@@ -27,8 +28,10 @@ __all__ = [
     "beside_published",
     "claims",
     "data_facts",
+    "later_results",
     "overfitting",
     "published",
+    "published_claims",
     "reproduce",
     "results",
     "search_scores",

@@ -8,56 +8,58 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
-from tqdm import tqdm
 
 from resp.datasets import load
 from resp.errors import RespError
 from resp.files.output import write_files
 from resp.paper import grids, leak, protocol, provenance, tuning
-from resp.paper.experiment import FITTING_CODE, Steps, kept, make_folder, run, to_csv
+from resp.paper.experiment import FITTING_CODE, Study, kept, make_folder, run, to_csv
 from resp.paper.facts import count_facts
 from resp.paper.fitting import Recipe
+from resp.paper.later import later
 from resp.paper.saved import STAGES
+from resp.paper.workers import run_tasks
 
 
-def retune(work: Path) -> None:
+def retune(work: Path, jobs: int = 1) -> None:
     """Repeat both searches, and replace the saved scores and settings together."""
-    data = {name: load(name) for name in protocol.DATASETS}
-    recipes = [
-        Recipe(data[name], model, fold, search)
+    for name in protocol.DATASETS:
+        load(name)  # a missing file should stop the run now
+    make_folder(work / "steps")
+    cases = [
+        (search, name, model, fold)
         for search in protocol.SEARCHES
-        for name, model in itertools.product(data, grids.TREE_MODELS)
+        for name, model in itertools.product(protocol.DATASETS, grids.TREE_MODELS)
         for fold in protocol.searched_folds(search)
     ]
-    make_folder(work / "steps")
-    chosen: dict = {search: {name: {} for name in data} for search in protocol.SEARCHES}
-    scores = []
-    for recipe in tqdm(recipes, desc="tuning", unit="search"):
-        scores.append(kept(work / "steps" / _step_name(recipe), partial(tuning.compare, recipe)))
-        by_fold = chosen[recipe.search][recipe.data.name].setdefault(recipe.model, {})
-        by_fold[str(recipe.fold)] = tuning.winner(scores[-1])
+    tasks = {"{} search: {} {} fold {}".format(*c): partial(_search, work, *c) for c in cases}
+    scores = run_tasks(tasks, jobs=jobs)
+
+    chosen: dict = {search: {} for search in protocol.SEARCHES}
+    for (search, name, model, fold), table in zip(cases, scores, strict=True):
+        chosen[search].setdefault(name, {}).setdefault(model, {})[str(fold)] = tuning.winner(table)
     files = {protocol.settings_file(search): _to_json(found) for search, found in chosen.items()}
     write_files({**files, protocol.RESULTS / "search-scores.csv": to_csv(pd.concat(scores))})
 
 
-def _step_name(recipe: Recipe) -> str:
+def _search(work: Path, search: str, name: str, model: str, fold: int) -> pd.DataFrame:
     code = provenance.code_digest(*FITTING_CODE, "paper/grids.py", "paper/tuning.py")
-    key = provenance.digest([provenance.data_digest(recipe.data.name), provenance.versions(), code])
-    return f"{recipe.data.name}-{recipe.model}-{recipe.fold}-{recipe.search}-{key}.csv"
+    key = provenance.digest([provenance.data_digest(name), provenance.versions(), code])
+    path = work / "steps" / f"{name}-{model}-{fold}-{search}-{key}.csv"
+    return kept(path, lambda: tuning.compare(Recipe(load(name), model, fold, search)))
 
 
-def refresh(work: Path) -> None:
+def refresh(work: Path, jobs: int = 1) -> None:
     """Run every trial, and replace the saved aggregates together."""
     manifest = {
         "versions": provenance.versions(),
         "fingerprints": {name: provenance.fingerprint(name) for name in protocol.DATASETS},
     }
     plan = list(itertools.product(reversed(protocol.FOLDS), protocol.DATASETS, protocol.MODELS))
-    tables = run(plan, work, list(STAGES), progress=True)
+    studies: list[tuple[str, Study]] = [(name, later) for name in protocol.DATASETS]
     if leak.DATASET in protocol.DATASETS:
-        steps, data = Steps(work / "steps", [leak.DATASET]), load(leak.DATASET)
-        for study in tqdm(leak.STUDIES, desc="overfitting", unit="table"):
-            tables[study.__name__] = steps.study(data, study)
+        studies += [(leak.DATASET, study) for study in leak.STUDIES]
+    tables = run(plan, work, list(STAGES), progress=True, studies=studies, jobs=jobs)
     files = {protocol.RESULTS / f"{name}.csv": to_csv(table) for name, table in tables.items()}
     facts = {name: count_facts(name) for name in protocol.DATASETS}
     files[protocol.RESULTS / "facts.json"] = _to_json(facts)
@@ -75,11 +77,14 @@ def main() -> None:
     parser.add_argument(
         "--work", type=Path, default=Path("_build/reproduce"), help="folder for finished steps"
     )
+    parser.add_argument("--jobs", type=int, default=2, help="processes to run at once (default 2)")
     arguments = parser.parse_args()
+    if arguments.jobs < 1:
+        parser.error(f"--jobs must be 1 or more, not {arguments.jobs}.")
     try:
         if arguments.tune:
-            retune(arguments.work)
-        refresh(arguments.work)
+            retune(arguments.work, arguments.jobs)
+        refresh(arguments.work, arguments.jobs)
     except RespError as error:
         sys.exit(str(error))
     except KeyboardInterrupt:

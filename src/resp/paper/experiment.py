@@ -5,20 +5,24 @@ import itertools
 import os
 import zipfile
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from tqdm import tqdm
 
 from resp.datasets import Dataset, load
 from resp.errors import DataError, require
 from resp.files.output import check_outputs, write_files
 from resp.paper import protocol, provenance
 from resp.paper.trial import Trial
+from resp.paper.workers import run_tasks
 
 FITTING_CODE = ("datasets", "paper/training.py", "paper/fitting.py", "paper/protocol.py")
 ATTRIBUTION_CODE = (*FITTING_CODE, "reports/attributions", "paper/trial.py")
+
+Study = Callable[[Dataset], pd.DataFrame]  # a table about a data set, saved under its own name
+Tables = list[tuple[str, pd.DataFrame]]
 
 
 def reproduce(
@@ -59,9 +63,15 @@ def reproduce(
 
 
 def run(
-    plan: list[tuple[int, str, str]], out: Path, stages: list[str], progress: bool
+    plan: list[tuple[int, str, str]],
+    out: Path,
+    stages: list[str],
+    progress: bool,
+    *,
+    studies: Iterable[tuple[str, Study]] = (),
+    jobs: int = 1,
 ) -> dict[str, pd.DataFrame]:
-    """The tables of the named stages, for each fold, data set and model of the plan."""
+    """The tables of the named stages for each fold, data set and model, and of the studies."""
     # Whatever is missing should stop the run now, and not after ten minutes.
     for module in ("shap", "lime", *(["xgboost"] if any("XGB" in t for t in plan) else [])):
         require(module, "paper")
@@ -69,14 +79,15 @@ def run(
     steps = Steps(out / "steps", list(data))
     check_outputs([out / "metrics.csv", out / "ranks.csv"], inputs=[])
 
+    tasks = {
+        f"{name} {model} fold {fold}": partial(steps.trial, name, model, fold, stages)
+        for fold, name, model in plan
+    }
+    for name, study in studies:
+        tasks[f"{name} {study.__name__}"] = partial(steps.study, name, study)
     found: dict[str, list[pd.DataFrame]] = {}
-    with tqdm(plan, unit="trial", disable=not progress) as bar:
-        for fold, name, model in bar:
-            trial = Trial(data[name], model, fold)
-            for stage in stages:
-                if stage != "sensitivity" or fold == protocol.PAPER_FOLD:
-                    bar.set_description(f"{name} {model} fold {fold}: {stage}")
-                    found.setdefault(table_of(stage), []).append(steps.table(trial, stage))
+    for name, table in itertools.chain(*run_tasks(tasks, jobs=jobs, progress=progress)):
+        found.setdefault(name, []).append(table)
     return {name: pd.concat(parts, ignore_index=True) for name, parts in found.items()}
 
 
@@ -125,6 +136,11 @@ class Steps:
         key = provenance.digest(self.keys[trial.data.name, ending])
         return self.folder / f"{trial.data.name}-{trial.model}-{trial.fold}-{step}-{key}.{ending}"
 
+    def trial(self, dataset: str, model: str, fold: int, stages: list[str]) -> Tables:
+        trial = Trial(load(dataset), model, fold)
+        wanted = [s for s in stages if s != "sensitivity" or fold == protocol.PAPER_FOLD]
+        return [(table_of(stage), self.table(trial, stage)) for stage in wanted]
+
     def table(self, trial: Trial, stage: str) -> pd.DataFrame:
         def compute() -> pd.DataFrame:
             if stage != "recourse":
@@ -133,11 +149,10 @@ class Steps:
 
         return kept(self.path(trial, stage, "csv"), compute)
 
-    def study(self, data: Dataset, compute: Callable[[Dataset], pd.DataFrame]) -> pd.DataFrame:
-        """A table about a whole data set."""
-        key = provenance.digest(self.keys[data.name, "csv"])
-        path = self.folder / f"{data.name}-{compute.__name__}-{key}.csv"
-        return kept(path, lambda: compute(data))
+    def study(self, dataset: str, study: Study) -> Tables:
+        key = provenance.digest(self.keys[dataset, "csv"])
+        path = self.folder / f"{dataset}-{study.__name__}-{key}.csv"
+        return [(study.__name__, kept(path, lambda: study(load(dataset))))]
 
     def _restore_or_save_attributions(self, trial: Trial) -> None:
         path = self.path(trial, "attributions", "npz")

@@ -1,6 +1,7 @@
 """Counts that describe a data set, which the book can show even where the rows are absent."""
 
 from resp import datasets
+from resp.paper import leak
 from resp.paper.variants import DELINQUENCY, corrected_heloc
 
 GOOD_OUTCOME = {
@@ -31,4 +32,5 @@ def count_facts(name: str) -> dict[str, int]:
     if name == "givemecredit":
         facts["no_income"] = raw.MonthlyIncome.isna().sum()
         facts["late_96_or_98_times"] = raw.NumberOfTimes90DaysLate.isin([96, 98]).sum()
+        facts |= leak.copies(data)
     return {fact: int(count) for fact, count in facts.items()}

@@ -18,6 +18,14 @@ STOPPING_ROUNDS = 10
 LINEAR_SETTINGS = ("booster", "n_estimators", "learning_rate", "random_state")
 
 
+def oversample(y: pd.Series, seed: int) -> pd.Index:
+    """Every row, then random repeats of the bad outcomes until the classes are equal."""
+    bad = np.flatnonzero(y == 0)
+    # The generator and the call of imbalanced-learn's RandomOverSampler, for the same rows.
+    repeats = np.random.RandomState(seed).choice(bad, len(y) - 2 * len(bad))
+    return y.index.append(y.index[repeats])
+
+
 class Rows(NamedTuple):
     """Features and labels. A repeated row keeps the index of its original."""
 
@@ -28,11 +36,8 @@ class Rows(NamedTuple):
         return Rows(self.X.iloc[positions], self.y.iloc[positions])
 
     def oversampled(self) -> "Rows":
-        """Every row, then random repeats of the rarer class until the classes are equal."""
-        rare = np.flatnonzero(self.y == self.y.value_counts().idxmin())
-        # The generator and the call of imbalanced-learn's RandomOverSampler, for the same rows.
-        repeats = np.random.RandomState(AUTHORS_SEED).choice(rare, len(self.y) - 2 * len(rare))
-        return self.take(np.concatenate([np.arange(len(self.y)), repeats]))
+        by_position = self.y.reset_index(drop=True)
+        return self.take(oversample(by_position, AUTHORS_SEED).to_numpy())
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +71,8 @@ class Recipe:
         if self.model == "RF":
             settings["n_estimators"] = min(trees, settings.get("n_estimators", trees))
         if settings.get("booster") == "dart":
-            # No draw sets a dropout rate, and without one dart is gbtree at many times the cost.
+            # No draw sets a dropout rate. Without one, dart is gbtree with other random samples
+            # of rows, at a cost that grows with the square of the number of trees.
             settings["booster"] = "gbtree"
         if settings.get("booster") == "gblinear":
             linear = {key: settings[key] for key in LINEAR_SETTINGS}

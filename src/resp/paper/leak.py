@@ -13,6 +13,12 @@ from resp.paper.trial import Trial
 DATASET = "givemecredit"
 
 
+def split_first(recipe: Recipe) -> list[tuple[Rows, Rows]]:
+    """The search's three splits with each side oversampled by itself, so that no copy crosses."""
+    plain = Rows(recipe.data.X[recipe.is_training], recipe.data.y[recipe.is_training])
+    return [(fit.oversampled(), check.oversampled()) for fit, check in tuning.splits(plain)]
+
+
 def forests(data: Dataset) -> pd.DataFrame:
     """For each draw of both searches: two scores without the leak, and the fixed share.
 
@@ -22,8 +28,7 @@ def forests(data: Dataset) -> pd.DataFrame:
     lines = []
     for search in SEARCHES:
         recipe = Recipe(data, "RF", PAPER_FOLD, search)
-        plain = Rows(data.X[recipe.is_training], data.y[recipe.is_training])
-        pairs = [(fit.oversampled(), check.oversampled()) for fit, check in tuning.splits(plain)]
+        pairs = split_first(recipe)
         held_out = recipe.rows(data.fold == PAPER_FOLD)
         for draw, settings in enumerate(grids.draws(search, "RF")):
             forest = recipe.fit(settings, trees=tuning.COMPARED_TREES[data.name])
@@ -53,6 +58,18 @@ def pockets(data: Dataset) -> pd.DataFrame:
         }
     )
     return people.groupby(["approved_by", "part"]).bad.agg(people="size", bad="sum").reset_index()
+
+
+def copies(data: Dataset) -> dict[str, int]:
+    """The bad outcomes that a search checks a model on, and how many it was also fitted to."""
+    recipe = Recipe(data, "RF", PAPER_FOLD, "earlier")
+    seen = np.concatenate(
+        [
+            check.y.index[check.y == 0].isin(fit.y.index)
+            for fit, check in tuning.splits(recipe.rows(recipe.is_training))
+        ]
+    )
+    return {"bad_checked": len(seen), "bad_checked_and_fitted": int(seen.sum())}
 
 
 STUDIES = (forests, pockets)

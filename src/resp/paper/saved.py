@@ -13,6 +13,7 @@ from resp.errors import DataError
 from resp.paper import grids, leak, protocol, provenance
 from resp.paper.experiment import read_csv, table_of
 from resp.paper.facts import count_facts
+from resp.paper.later import later
 from resp.paper.trial import Trial
 
 STAGES = ("recourse", "reasons", "ranks", "sensitivity")
@@ -99,9 +100,31 @@ def results(
             parts[table_of(stage)].append(lines)
     tables = {name: pd.concat(found, ignore_index=True) for name, found in parts.items()}
 
-    figures = protocol.published().drop(columns="table").rename(columns={"value": "paper"})
-    tables["metrics"] = tables["metrics"].merge(figures.assign(fold=protocol.PAPER_FOLD), "left")
+    tables["metrics"] = _with_published(tables["metrics"])
     return Results(**tables, note=_note(live, fresh_folds, from_files))
+
+
+def later_results(live: Iterable[str] = ()) -> pd.DataFrame:
+    """Tables 1 and 4 for the tree models that the authors' later search chooses, on fold 5.
+
+    Parameters
+    ----------
+    live : list of str
+        The data sets to recompute now. The others are read from the saved results.
+
+    Returns
+    -------
+    pandas.DataFrame
+        With the columns of ``Results.metrics``.
+    """
+    live = protocol.choose_some(live, protocol.DATASETS, "data set")
+    check_current(name for name in protocol.DATASETS if name not in live)
+    saved = _read("later")
+    parts = [
+        later(load(name)) if name in live else saved[saved.dataset == name]
+        for name in protocol.DATASETS
+    ]
+    return _with_published(pd.concat(parts, ignore_index=True))
 
 
 def beside_published(metrics: pd.DataFrame) -> pd.Series:
@@ -199,12 +222,16 @@ def check_current(datasets: Iterable[str]) -> None:
         )
 
 
+def _with_published(metrics: pd.DataFrame) -> pd.DataFrame:
+    figures = protocol.published().drop(columns="table").rename(columns={"value": "paper"})
+    return metrics.merge(figures.assign(fold=protocol.PAPER_FOLD), "left")
+
+
 def _read(name: str) -> pd.DataFrame:
     path = protocol.RESULTS / f"{name}.csv"
     if not path.exists():
-        raise StaleResultsError(
-            f"The saved results lack {path.name}. Run `python -m resp.paper --tune`."
-        )
+        command = "python -m resp.paper --tune" if name == "search-scores" else "make reproduce"
+        raise StaleResultsError(f"The saved results lack {path.name}. Run `{command}`.")
     return read_csv(path)
 
 

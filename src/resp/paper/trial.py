@@ -5,14 +5,13 @@ from typing import Any
 
 import pandas as pd
 
+from resp import Result
 from resp.datasets import Dataset
 from resp.paper import protocol, variants
 from resp.paper.fitting import Recipe
 from resp.paper.outcomes import decide, shares
 from resp.paper.training import auc
-from resp.reports.attributions import lime_values, shap_values
-from resp.reports.audit import Audit, audit_reasons
-from resp.result import Result
+from resp.reports import Audit, audit_reasons, lime_values, shap_values
 
 # How each method ranks the attributions. The paper has the first two; ADV is "adverse only".
 RANKINGS: dict[str, dict[str, Any]] = {
@@ -139,12 +138,8 @@ class Trial:
             helped = self._audit(result, "SHAP", protocol.REASONS).rows.n_responsive > 0
             values[name] = {**shares(result), "shap_responsive": 100 * helped.mean()}
         if data.name == "heloc":
-            mended = variants.mended(data)
-            values["corrected"] = Trial(
-                mended, self.model, self.fold, search=self.search
-            )._recourse()
-        if self.model != "LR" and self.fold in protocol.searched_folds("later"):
-            values["later"] = Trial(data, self.model, self.fold, search="later")._recourse()
+            mended = Trial(variants.mended(data), self.model, self.fold, search=self.search)
+            values["corrected"] = mended._recourse()
         return self._lines(
             [
                 {"variant": name, "metric": metric, "value": value}

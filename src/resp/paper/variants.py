@@ -5,9 +5,9 @@ from functools import cached_property
 
 import pandas as pd
 
-from resp import datasets
-from resp.actions import ActionSet, Thermometer
+from resp import ActionSet, Thermometer, datasets
 from resp.datasets import Dataset, heloc
+from resp.paper.fitting import oversample as oversample  # programs import it from here too
 
 DELINQUENCY = {years: f"YearsSinceLastDelqTrade_leq_{years}" for years in (1, 3, 5)}
 

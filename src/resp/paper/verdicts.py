@@ -5,11 +5,12 @@ from collections.abc import Iterable
 import pandas as pd
 
 from resp.errors import DataError
-from resp.paper.protocol import FOLDS, choose_some
+from resp.paper.protocol import FOLDS, PAPER_FOLD, choose_some, published
 from resp.paper.saved import Results
 
 CASE = ["dataset", "model", "fold"]
 PLAIN = ["LIME", "SHAP"]
+BASELINES = [*PLAIN, "LIME-AA", "SHAP-AA"]
 
 
 def claims(results: Results, folds: Iterable[int] = FOLDS) -> pd.DataFrame:
@@ -36,16 +37,34 @@ def claims(results: Results, folds: Iterable[int] = FOLDS) -> pd.DataFrame:
         raise DataError(
             f"The claims need the stages recourse, reasons and ranks, in folds {folds}."
         )
+    return _test(metrics, ranks)
+
+
+def published_claims() -> pd.DataFrame:
+    """The same tests as `claims`, run on the paper's own tables.
+
+    Returns
+    -------
+    pandas.DataFrame
+        As from `claims`. Figure 2's values were not published, so the claim about ranks has no
+        cases, and the verdict "not published".
+    """
+    figures = published().assign(fold=PAPER_FOLD)
+    fixed = figures[figures.metric == "fixed"][[*CASE, "value"]]
+    told = figures[figures.metric == "presented"].merge(fixed, on=CASE, suffixes=("", "_fixed"))
+    # The paper does not count the fixed applicants who get reasons. Its shares imply this many.
+    at_least = (told.value + told.value_fixed - 100).clip(lower=0)
+    implied = told[figures.columns].assign(metric="without_recourse", value=at_least)
+    return _test(pd.concat([figures, implied]), ranks=None)
+
+
+def _test(metrics: pd.DataFrame, ranks: pd.DataFrame | None) -> pd.DataFrame:
     wide = metrics.set_index([*CASE, "metric", "method"]).value.unstack([-2, -1])
     wide = wide.sort_index().sort_index(axis=1)
     fixed, single = wide["fixed", ""], wide["single", ""]
     helped = wide["any_responsive"].fillna(0) * wide["presented"] / 100
     plain, aware = helped[PLAIN], helped[["LIME-AA", "SHAP-AA"]].set_axis(PLAIN, axis=1)
     out_of_reach = plain.rsub(single, axis=0)
-
-    ranks = ranks[ranks.method.isin(PLAIN)]
-    by_rank = ranks.set_index([*CASE, "method", "rank"]).value.unstack()
-    early, late = by_rank.loc[:, :4].mean(axis=1), by_rank.loc[:, 5:].mean(axis=1)
 
     tests = {
         "Responsiveness gives only responsive reasons": (
@@ -63,7 +82,7 @@ def claims(results: Results, folds: Iterable[int] = FOLDS) -> pd.DataFrame:
         ),
         "LIME, SHAP and their action-aware variants give reasons without recourse": (
             "Where predictions are fixed, some of those applicants get reasons",
-            wide["without_recourse"].loc[fixed > 0, [*PLAIN, "LIME-AA", "SHAP-AA"]] > 0,
+            wide["without_recourse"].loc[fixed > 0, BASELINES] > 0,
         ),
         "LIME and SHAP give most denied applicants no responsive reason": (
             "All reasons are invalid for over 50%",
@@ -75,7 +94,7 @@ def claims(results: Results, folds: Iterable[int] = FOLDS) -> pd.DataFrame:
         ),
         "Their ranks do not track responsiveness": (
             "Ranks 1 to 4 score less than twice as high as ranks 5 to 10",
-            early < 2 * late,
+            _is_flat(ranks),
         ),
         "Dropping immutable features helps": (
             "More applicants get a responsive reason",
@@ -90,7 +109,16 @@ def claims(results: Results, folds: Iterable[int] = FOLDS) -> pd.DataFrame:
     return pd.DataFrame.from_dict(lines, orient="index").rename_axis("claim")
 
 
+def _is_flat(ranks: pd.DataFrame | None) -> pd.Series:
+    if ranks is None:
+        return pd.Series(dtype=bool)
+    by_rank = ranks[ranks.method.isin(PLAIN)].set_index([*CASE, "method", "rank"]).value.unstack()
+    return by_rank.loc[:, :4].mean(axis=1) < 2 * by_rank.loc[:, 5:].mean(axis=1)
+
+
 def _judge(test: str, outcomes: pd.Series | pd.DataFrame) -> dict:
     passed, cases = int(outcomes.to_numpy().sum()), outcomes.size
     verdict = "does not hold" if not passed else "holds" if passed == cases else "holds in part"
+    if not cases:
+        verdict = "not published"
     return {"test": test, "passed": passed, "cases": cases, "verdict": verdict}
