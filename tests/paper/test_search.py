@@ -131,3 +131,8 @@ def test_oversampling_comes_before_the_split_and_flatters_a_forest(oversampled):
 def test_the_first_of_equal_draws_wins():
     scores = pd.DataFrame({"search": "later", "model": "RF", "draw": [0, 1, 2], "value": [1, 2, 2]})
     assert tuning.winner(scores) == grids.draws("later", "RF")[1]
+
+
+def test_a_trial_can_take_another_draw(german):
+    forest = paper.Trial(german, "RF", settings={"n_estimators": 2, "max_depth": 1}).fitted
+    assert [tree.get_depth() for tree in forest.estimators_] == [1, 1]

@@ -38,6 +38,8 @@ class Trial:
         The fold that is held out.
     search : {"earlier", "later"}, default "earlier"
         Which of the authors' two searches chose the settings. The later has fold 5 only.
+    settings : dict, optional
+        Use these instead of the search's winner, such as a draw from `search_scores`.
 
     Examples
     --------
@@ -48,13 +50,20 @@ class Trial:
     """
 
     def __init__(
-        self, data: Dataset, model: str, fold: int = protocol.PAPER_FOLD, *, search: str = "earlier"
+        self,
+        data: Dataset,
+        model: str,
+        fold: int = protocol.PAPER_FOLD,
+        *,
+        search: str = "earlier",
+        settings: dict | None = None,
     ):
         self.data = data
         self.model = protocol.choose(model, protocol.MODELS, "model")
         self.fold = protocol.choose(fold, protocol.FOLDS, "fold")
         self.search = protocol.choose(search, protocol.SEARCHES, "search")
-        self.settings = protocol.settings(data.name, model, fold, search=search)
+        winner = protocol.settings(data.name, model, fold, search=search)
+        self.settings = winner if settings is None else dict(settings)
         self._recipe = Recipe(data, self.model, self.fold, self.search)
 
     def __repr__(self) -> str:
@@ -62,7 +71,7 @@ class Trial:
 
     @cached_property
     def fitted(self) -> Any:
-        """The model, trained with the saved settings.
+        """The model, trained with the trial's settings.
 
         If XGBoost's linear booster won the search, it comes as an equal ``LogisticRegression``.
         """
@@ -138,7 +147,13 @@ class Trial:
             helped = self._audit(result, "SHAP", protocol.REASONS).rows.n_responsive > 0
             values[name] = {**shares(result), "shap_responsive": 100 * helped.mean()}
         if data.name == "heloc":
-            mended = Trial(variants.mended(data), self.model, self.fold, search=self.search)
+            mended = Trial(
+                variants.mended(data),
+                self.model,
+                self.fold,
+                search=self.search,
+                settings=self.settings,
+            )
             values["corrected"] = mended._recourse()
         return self._lines(
             [
