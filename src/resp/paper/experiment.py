@@ -19,7 +19,7 @@ from resp.paper.trial import Trial
 from resp.paper.workers import run_tasks
 
 FITTING_CODE = ("datasets", "paper/training.py", "paper/fitting.py", "paper/protocol.py")
-ATTRIBUTION_CODE = (*FITTING_CODE, "reports/attributions", "paper/trial.py")
+ATTRIBUTION_CODE = (*FITTING_CODE, "reports/attributions", "paper/trial.py", "paper/mixtures.py")
 
 Study = Callable[[Dataset], pd.DataFrame]  # a table about a data set, saved under its own name
 Tables = list[tuple[str, pd.DataFrame]]

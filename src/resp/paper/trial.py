@@ -7,7 +7,7 @@ import pandas as pd
 
 from resp import Result
 from resp.datasets import Dataset
-from resp.paper import protocol, variants
+from resp.paper import mixtures, protocol, variants
 from resp.paper.fitting import Recipe
 from resp.paper.outcomes import decide, shares
 from resp.paper.training import auc
@@ -98,9 +98,11 @@ class Trial:
             samples=protocol.LIME_SAMPLES,
             seed=seed,
         )
-        shap = shap_values(
-            self.fitted, self.denied, known, background_size=protocol.SHAP_BACKGROUND, seed=seed
-        )
+        background = known.sample(protocol.SHAP_BACKGROUND, random_state=seed)
+        if self.model == "RF" and mixtures.suits(self.data.X):
+            shap = mixtures.forest_shap_values(self.fitted, self.denied, background)
+        else:
+            shap = shap_values(self.fitted, self.denied, background, background_size=None)
         return {"LIME": lime, "SHAP": shap}
 
     def audit(self, method: str, k: int = protocol.REASONS) -> Audit:
