@@ -119,9 +119,8 @@ def later_results(live: Iterable[str] = ()) -> pd.DataFrame:
     """
     live = protocol.choose_some(live, protocol.DATASETS, "data set")
     check_current(name for name in protocol.DATASETS if name not in live)
-    saved = _read("later")
     parts = [
-        later(load(name)) if name in live else saved[saved.dataset == name]
+        later(load(name)) if name in live else _read("later").query(f"dataset == {name!r}")
         for name in protocol.DATASETS
     ]
     return _with_published(pd.concat(parts, ignore_index=True))
