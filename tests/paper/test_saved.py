@@ -11,8 +11,10 @@ from large_data import load_or_skip
 from resp import RespError, paper
 from resp.paper import protocol, provenance, saved, tuning
 from resp.paper.facts import count_facts
+from resp.paper.training import BALANCED, train
 
 # From a separate brute-force implementation: denied, fixed and single rows, and the test AUC.
+# It balances givemecredit with class weights, which leave nothing to chance.
 EXPECTED_LR = {
     "german": (229, 17, 170, 0.760),
     "heloc": (3280, 772, 1345, 0.788),
@@ -56,15 +58,20 @@ def test_german_has_not_drifted(everything, model):
 
 
 @pytest.mark.parametrize("name", paper.DATASETS)
-def test_logistic_regression_matches_brute_force_and_has_not_drifted(everything, name):
-    data = load_or_skip(name)
-    lines = paper.Trial(data, "LR").recourse()
-    ours = lines.set_index("metric").value
+def test_logistic_regression_matches_brute_force(name):
+    trial = paper.Trial(data := load_or_skip(name), "LR")
+    X, y = data.X[data.fold != 5], data.y[data.fold != 5]
+    trial.fitted = train("LR", X, y, {}, name in BALANCED)
+    ours = trial.recourse().set_index("metric").value
     denied, fixed, single, auc = EXPECTED_LR[name]
     expected = [100 * denied / len(data.X), 100 * fixed / denied, 100 * single / denied]
     assert ours[["denied", "fixed", "single"]].tolist() == pytest.approx(expected, abs=0.2)
     assert ours.test_auc == pytest.approx(auc, abs=0.001)
-    assert_no_drift(lines, everything.metrics, "LR")
+
+
+@pytest.mark.parametrize("name", paper.DATASETS)
+def test_logistic_regression_and_the_counts_have_not_drifted(everything, name):
+    assert_no_drift(paper.Trial(load_or_skip(name), "LR").recourse(), everything.metrics, "LR")
     assert paper.data_facts()[name].dropna().to_dict() == count_facts(name)
 
 
