@@ -5,9 +5,18 @@ It needs the ``paper`` extra. Nothing else in ``resp`` depends on it.
 
 from resp.paper.experiment import reproduce
 from resp.paper.protocol import DATASETS, FOLDS, MODELS, published, settings
-from resp.paper.saved import Results, StaleResultsError, beside_published, data_facts, results
+from resp.paper.saved import (
+    Results,
+    StaleResultsError,
+    beside_published,
+    data_facts,
+    later_results,
+    overfitting,
+    results,
+    search_scores,
+)
 from resp.paper.trial import Trial
-from resp.paper.verdicts import claims
+from resp.paper.verdicts import claims, published_claims
 
 __all__ = [
     "DATASETS",
@@ -19,8 +28,12 @@ __all__ = [
     "beside_published",
     "claims",
     "data_facts",
+    "later_results",
+    "overfitting",
     "published",
+    "published_claims",
     "reproduce",
     "results",
+    "search_scores",
     "settings",
 ]
