@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import pkgutil
 import re
 import subprocess
 import sys
@@ -17,6 +18,15 @@ from resp.teaching import explorer, lender, style, toy
 
 PROJECT = Path(__file__).parent.parent
 SOURCE = PROJECT / "src" / "resp"
+# What the chapters and the reference import from further in.
+OTHER_PATHS = [
+    "resp.actions.constraints.Group",
+    "resp.actions.rules.unchanged",
+    "resp.paper.variants.LOOSER",
+    "resp.paper.variants.TIGHTER",
+    "resp.reports.attributions",
+    "resp.reports.audit.audit_reasons",
+]
 LAYERS = [
     {"errors", "arrays", "precision", "progress", "frames", "groups"},
     {"actions"},
@@ -71,6 +81,7 @@ def public_names():
         module.__name__: module
         for module in (resp, resp.paper, resp.plain, explorer, lender, style, toy)
     }
+    roots |= {path: pkgutil.resolve_name(path) for path in OTHER_PATHS}
     return {line for name, root in roots.items() for line in describe(name, root)}
 
 

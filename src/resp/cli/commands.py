@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 import sys
 from argparse import Namespace
 from typing import Any
@@ -81,12 +80,8 @@ def init(args: Namespace) -> None:
 def reproduce(args: Namespace) -> None:
     from resp import paper  # needs the "paper" extra, which the other commands do not
 
-    paper.reproduce(args.out, args.dataset, args.model, args.fold, progress=_bars_are_on())
+    paper.reproduce(args.out, args.dataset, args.model, args.fold)
     log.info(f"Wrote {args.out / 'metrics.csv'}.")
-
-
-def _bars_are_on() -> bool:
-    return not os.environ.get("TQDM_DISABLE")  # as tqdm reads it: any text turns them off
 
 
 def _read(args: Namespace, actions: ActionSet | None, model: Any) -> pd.DataFrame:
