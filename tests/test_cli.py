@@ -206,7 +206,7 @@ def test_tqdm_disable_turns_off_the_bar_of_explain(run, monkeypatch, setting):
 def test_reproduce_passes_its_choices_on(run, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("TQDM_DISABLE", "1")
     assert main(shlex.split("reproduce --dataset german --model LR --fold 2 --out paper")) == 0
-    assert "trial" not in capsys.readouterr().err
+    assert "task" not in capsys.readouterr().err
     metrics = pd.read_csv(tmp_path / "paper" / "metrics.csv")
     assert metrics[["dataset", "model", "fold"]].drop_duplicates().to_numpy().tolist() == [
         ["german", "LR", 2]
