@@ -1,5 +1,7 @@
 """A raw table and a fitted pipeline, as a user has them. Any warning is an error."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -199,12 +201,12 @@ def test_a_missing_level_reaches_the_model_as_it_was_fitted(missing, tmp_path):
 
 
 @pytest.mark.parametrize(("column", "value"), [("years", 0.5), ("housing", "boat")])
-@pytest.mark.filterwarnings("ignore:The model never saw")
 def test_one_bad_value_stops_no_other_row(clean, column, value):
     row = clean.status.eq("fixed").idxmax()
     raw = X[SOME].astype({"years": float})
     raw.loc[row, column] = value
-    result = resp.explain(LINEAR, raw, ACTIONS)
+    with pytest.warns(UserWarning, match="never saw") if value == "boat" else nullcontext():
+        result = resp.explain(LINEAR, raw, ACTIONS)
     assert result.status[row] == "invalid" and column in result.evidence[row]
     assert result.status.drop(row).tolist() == clean.status.drop(row).tolist()
     assert row in reports.draft_notices(result).review["row"].tolist()
