@@ -8,7 +8,7 @@ dependencies:
   - pip
   # The package
   - cvxpy>=1.6
-  - highspy>=1.8
+  - highspy>=1.9
   - jinja2>=3.1
   - joblib>=1.4
   - numpy>=2.0

@@ -1,5 +1,6 @@
 import itertools
 import math
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -269,8 +270,8 @@ def test_a_resampler_is_skipped():
     assert np.allclose(values.sum(axis=1), np.array([0, 0, 1]) - 12 / 44)
 
 
-@pytest.mark.filterwarnings("ignore:.*gblinear")
 def test_models_that_shap_cannot_read_for_itself():
+    warnings.filterwarnings("ignore", "(?s).*gblinear")  # deprecated in XGBoost 3.4
     dense = LogisticRegression().fit(PAST, GOOD)
     expected = shap_values(dense, THREE, PAST)
     assert shap_values(dense.sparsify(), THREE, PAST).equals(expected)

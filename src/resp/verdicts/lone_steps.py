@@ -32,7 +32,7 @@ def _single_actions(choices: Choices, steps: list[OwnSteps], wide: int) -> Point
         if listed is None:
             line, member = np.nonzero((lines != 0) & (state.n_steps > wide))
             own = np.eye(lines.shape[1])[member] * lines[line]
-            if not state.allows(own).all():
+            if not state.rules.are_only_bounds and not state.allows(own).all():
                 only_state, limits = np.zeros_like(line), Limits(MOST_TRIES, wide)
                 own = complete(state, only_state, member, lines[line, member], limits).own
             points = np.tile(choices.start, (len(own), 1))
