@@ -146,3 +146,12 @@ def test_a_result_pickled_in_format_1_opens_whole(name):
         assert result.advice()["suggested"].tolist() == expected["suggested"]
         assert result.cheapest()["changes"].tolist() == expected["changes"]
     assert part.scores.equals(whole.scores.iloc[[1, 0]])
+
+
+@pytest.mark.parametrize(
+    ("groups", "message"),
+    [({"home": []}, "must be a list"), ({"own": ["rent"], "home": ["own"]}, "Rename it")],
+)
+def test_a_notice_refuses_a_group_that_would_mislead(groups, message):
+    with pytest.raises(resp.DataError, match=message):
+        resp.reports.draft_notices(RESULT, groups=groups)

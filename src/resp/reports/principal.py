@@ -27,6 +27,12 @@ def factors_of(result: Result, groups: Factors | None) -> dict[str, list[str]]:
     """The model's columns by factor: the user's groups, then each encoding, then the rest."""
     columns = list(result.classifier.columns)
     factors = checked_groups(groups, result.X.columns)
+    # A group becomes a reason on a notice, so it must have columns, and a name of its own.
+    for name, members in factors.items():
+        if not members:
+            raise DataError(f"The group {name!r} must be a list of columns, not {members!r}.")
+        if name in columns and name not in members:
+            raise DataError(f"The group {name!r} has the name of a column outside it. Rename it.")
     taken = {member for members in factors.values() for member in members}
     encodings = [c for c in result.actions.constraints if isinstance(c, OneHot | Thermometer)]
     for members in sorted(list(encoding.features) for encoding in encodings):
