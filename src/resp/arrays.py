@@ -33,6 +33,11 @@ def unroll(counts: Array) -> tuple[Array, Array]:
     return owner, np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
 
 
+def laid_end_to_end(sizes: Array) -> list[Array]:
+    """The places that lists of these sizes take in one vector."""
+    return [np.arange(end - size, end) for end, size in zip(np.cumsum(sizes), sizes, strict=True)]
+
+
 def match(keys: Array, owners: Array) -> tuple[Array, Array]:
     """Every pair of positions ``(i, j)`` with ``keys[i] == owners[j]``, in order."""
     order = np.argsort(owners, kind="stable")

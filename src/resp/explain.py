@@ -123,10 +123,8 @@ def _with_refused_points(
 ) -> Decisions:
     """Make each row invalid that can reach a point on which the model raises an error."""
     problem, causes = _denied(distinct, decisions), decisions.causes.copy()
-    rows, remedy = (
-        np.arange(len(problem)),
-        "Narrow the action set to values that the model accepts.",
-    )
+    rows = np.arange(len(problem))
+    remedy = "Narrow the action set to values that the model accepts."
 
     def attempt(some: Rows) -> None:
         find(problem.take(some), verify, n_jobs=1, progress=False)

@@ -80,10 +80,8 @@ def _with_missed_features(problem: Problem, found: Findings) -> Findings:
     missed = acts_on_one_feature(problem.take(joint), found.counterfactuals[joint], basis[joint])
     for at, column in np.argwhere(missed):
         row, name = joint[at], problem.applicants.names[column]
-        status[row], evidence[row] = (
-            "single",
-            f"The search found an approved action on {name} alone.",
-        )
+        status[row] = "single"
+        evidence[row] = f"The search found an approved action on {name} alone."
         # The score must be above 0 for the feature to be named, though its share is tiny. The
         # counts stay as they are: the point was sought out, so it is no part of a fair sample.
         if basis[row, column] == Basis.EXACT:

@@ -96,7 +96,7 @@ def row_hashes(frame: pd.DataFrame) -> Array:
     return hashes
 
 
-def plain(value: object) -> object:
+def plain(value: Any) -> Any:
     """Python's own number for one of NumPy's, which prints without its type."""
     return value.item() if isinstance(value, np.generic) else value
 

@@ -78,8 +78,7 @@ class Result:
         evidence = stored.causes.copy()
         status[self._scored] = self._findings.status[self._row_at[self._scored]]
         evidence[self._scored] = self._findings.evidence[self._row_at[self._scored]]
-        self._status = status
-        self.status = pd.Series(status.copy(), self.X.index, name="status", dtype=str)
+        self.status = pd.Series(status, self.X.index, name="status", dtype=str)
         self.evidence = pd.Series(evidence, self.X.index, name="evidence", dtype=str)
 
     @cached_property
@@ -262,7 +261,7 @@ class Result:
         self._was_refitted = state.get("was_refitted", False)
 
     def _with_recourse(self) -> Positions:
-        return np.flatnonzero(np.isin(self._status, ["single", "joint"]))
+        return self._scored[self._findings.has_recourse[self._row_at[self._scored]]]
 
     def _labels(self, positions: Positions) -> pd.Index:
         return self.X.index.to_flat_index()[positions]

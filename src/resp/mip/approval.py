@@ -6,9 +6,9 @@ from typing import NamedTuple
 import cvxpy as cp
 import numpy as np
 
-from resp.arrays import Array, Points, unroll
+from resp.arrays import Array, Points, laid_end_to_end, unroll
 from resp.blocks.costs import Costs
-from resp.mip.leaves import laid_end_to_end, leaves_agree_with_picks, sums_by
+from resp.mip.leaves import leaves_agree_with_picks, sums_by
 from resp.mip.margins import LinearMargin, Margin, TreeMargin
 from resp.mip.steps import StepVariables, values_of
 from resp.precision import OBJECTIVE_SIZE, SOLVER_NOISE, SOLVER_TOLERANCE

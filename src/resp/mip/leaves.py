@@ -6,7 +6,7 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from resp.arrays import Array, distinct
+from resp.arrays import Array, distinct, laid_end_to_end
 from resp.mip.margins import RankTest
 
 
@@ -45,11 +45,6 @@ def leaves_agree_with_picks(
 def _with_entry(is_limited: Array, entry: Array) -> Array:
     """The leaves whose range ends within a test's ranks, above their entries in ``at_least``."""
     return np.vstack([np.flatnonzero(is_limited), entry[is_limited]])
-
-
-def laid_end_to_end(sizes: Array) -> list[Array]:
-    """The places that lists of these sizes take in one vector."""
-    return [np.arange(end - size, end) for end, size in zip(np.cumsum(sizes), sizes, strict=True)]
 
 
 def sums_by(

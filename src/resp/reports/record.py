@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from resp.frames import plain
 from resp.models.adapters import adapter_for
 from resp.result import Result
 
@@ -66,8 +67,7 @@ def model_fingerprint(model: Any) -> str:
 
 def _parts(value: Any, parents: tuple[int, ...]) -> Iterator[bytes]:
     """Walk a value's content. A pickle would not do: it holds padding bytes and object identity."""
-    if isinstance(value, np.generic):
-        value = value.item()
+    value = plain(value)
     if value is None or isinstance(value, bool | int | float | str | bytes):
         yield repr(value).encode()
     elif isinstance(value, np.ndarray) and value.dtype.kind in "biuf":

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from resp.arrays import Array, OwnSteps, Rows
+from resp.arrays import Array, OwnSteps, Rows, laid_end_to_end
 from resp.blocks.choices import Choices, Options, Part, independent_options, listed_options
 from resp.blocks.states import States
 from resp.problem.problem import Problem
@@ -127,16 +127,16 @@ def _encoded_blocks(problem: Problem, fresh: dict[_Key, _Fresh]) -> dict[_Key, _
 def _encode(
     problem: Problem, model: ReadModel, row_of_list: list[int], lists: Sequence[Options]
 ) -> list[Encoded]:
-    sizes = [len(options.new) for options in lists]
-    spans = [slice(end - size, end) for end, size in zip(np.cumsum(sizes), sizes, strict=True)]
-    rows = np.repeat(row_of_list, sizes)
+    sizes = np.array([len(options.new) for options in lists])
+    rows, spans = np.repeat(row_of_list, sizes), laid_end_to_end(sizes)
     points = problem.applicants.points(rows)
     for options, span in zip(lists, spans, strict=True):
-        points[span, options.columns] = options.new
+        points[span[:, None], options.columns] = options.new
     values = model.encode(problem.applicants, rows, points)
     moved = [np.flatnonzero((model.source[:, None] == each.columns).any(axis=1)) for each in lists]
     return [
-        Encoded(inputs, values[span, inputs]) for inputs, span in zip(moved, spans, strict=True)
+        Encoded(inputs, values[span[:, None], inputs])
+        for inputs, span in zip(moved, spans, strict=True)
     ]
 
 
