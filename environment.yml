@@ -8,7 +8,7 @@ dependencies:
   - pip
   # The package
   - cvxpy>=1.6
-  - highspy>=1.9
+  - highspy>=1.9,!=1.15.*
   - jinja2>=3.1
   - joblib>=1.4
   - numba>=0.60
@@ -33,13 +33,19 @@ dependencies:
   - ipywidgets>=8
   - jupyter-book>=1.0.4,<2
   - jupyterlab>=4.5,<4.6
+  - lightgbm
   - nbgrader>=0.9.5
+  - polars
   - pytest
   - pytest-xdist
+  - statsmodels
   - pip:
+      - axe-playwright-python
+      - catboost
       - jupyterlab-myst>=2.7
       - optbinning
       - skops>=0.16
       - sphinx-mathjax-offline
       - sphinx-revealjs>=3.2
+      - woodelf-explainer>=0.4.8,<0.5
       - -e .

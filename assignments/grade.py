@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from assignments.autograde import autograde
+from assignments.autograde import NOT_ANSWERED, autograde
 from assignments.course import Assignment, CourseError, Settings
 from assignments.feedback import write_feedback, write_marking
 from assignments.gradebook import Gradebook
@@ -115,5 +115,7 @@ def _give_feedback(
         problems = work.problems if work else [f"{absence}, so 0 points"]
         student.problems += [f"{assignment.name}: {problem}" for problem in problems]
         own = scores[assignment.name] = marks.scores(student.name, assignment, work)
+        if blank := [one.question for one in own if one.written and one.comment == NOT_ANSWERED]:
+            student.problems.append(f"{assignment.name}: no written answer to {', '.join(blank)}")
         write_feedback(out, student.name, assignment, work, own, of_files + problems, reveal=reveal)
     return scores

@@ -1,6 +1,7 @@
 """Put a student's answers and added cells into a clean copy of the assignment."""
 
 import ast
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -53,9 +54,12 @@ def merge(assignment: Assignment, submitted: list[StudentCell]) -> Work:
         if cell.source not in stubs and (not ours or is_scratch or is_note):
             kind = "added code" if cell.is_code else "added text"
             added[previous.id].append(Step(f"cell {number}", kind, cell.source))
-        elif ours and (code := _additions(cell.source, ours)):
+        elif ours:
             # Some editors ignore the lock, and the top of a notebook is where constants go.
-            added[ours.id].append(Step(f"cell {number}", "added code", code))
+            if code := _additions(cell.source, ours):
+                added[ours.id].append(Step(f"cell {number}", "added code", code))
+            if prose := _added_prose(cell.source, ours):
+                added[ours.id].append(Step(f"cell {number}", "added text", prose))
 
     work = Work([])
     faults: dict[str, list[str]] = defaultdict(list)
@@ -79,20 +83,41 @@ def merge(assignment: Assignment, submitted: list[StudentCell]) -> Work:
 
 
 def written_answers(work: Work) -> dict[str, str]:
-    """The text for each written question, with any that the student added next to its cell."""
+    """The text for each written question, with any that the student added next to its cell.
+
+    Where there is none, it is the code cells added there: those are what an editor inserts.
+    """
     answers = {}
-    text: list[str] = []
+    nearby: list[Step] = []
     question = None
     for step in [*work.steps, Step("", "text", "")]:
         if step.kind == "written" and question is None:
             question = step.id
         elif not step.kind.startswith("added"):
             if question:
-                answers[question] = "\n\n".join(filter(None, text))
-            text, question = [], step.id if step.kind == "written" else None
-        if step.kind in ("written", "added text"):
-            text.append(step.source)
+                text = [each.source for each in nearby if each.kind != "added code" and each.source]
+                answers[question] = "\n\n".join(
+                    text or [_as_prose(each.source) for each in nearby]
+                ).strip()
+            nearby, question = [], step.id if step.kind == "written" else None
+        if step.kind in ("written", "added text", "added code"):
+            nearby.append(step)
     return answers
+
+
+def _as_prose(code: str) -> str:
+    """Without the signs of comments, which Markdown would show as headings."""
+    return re.sub(r"(?m)^\s*#+ ?", "", code)
+
+
+def _added_prose(edited: str, given: Cell) -> str:
+    """What was typed into a given cell or a check, and is no code."""
+    if given.kind not in ("setup", "guard", "given", "test") or edited == given.source:
+        return ""
+    lines = [line for line in edited.splitlines() if line not in given.released.splitlines()]
+    if _statements(edited):
+        lines = [line for line in lines if line.lstrip().startswith("#")]
+    return _as_prose("\n".join(lines)).strip()
 
 
 def _additions(edited: str, given: Cell) -> str:

@@ -41,7 +41,7 @@ class Marks:
         answers = written_answers(work) if work else {}
         steps = work.steps if work else []
         tests = {step.id: step for step in steps if step.kind == "test"}
-        has_stray_text = any(step.kind == "added text" for step in steps)
+        has_stray_text = any(step.kind.startswith("added") for step in steps)
         scores = []
         for cell in assignment.questions:
             points: float | None = 0

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from assignments.cells import StudentCell, identify
-from assignments.course import Assignment, CourseError
+from assignments.course import Assignment, Cell, CourseError
 from assignments.download import (
     Entry,
     Owner,
@@ -19,6 +19,9 @@ from assignments.download import (
     platform_owner,
     printable,
 )
+
+TELLING = ("text", "answer", "test")
+LEAST_SHARED = 1 / 3
 
 
 @dataclass
@@ -80,7 +83,7 @@ def _student(owner: Owner, files: list[Entry], assignments: list[Assignment]) ->
             continue
         assignment = _recognise(cells, named, assignments)
         if assignment is None:
-            student.problems.append(f"{file.path} is none of the assignments")
+            student.problems.append(f"{file.path} is not recognised: it is none of the assignments")
             continue
         if assignment.name not in named and len(file.path.parts) > 1:
             student.problems.append(
@@ -150,16 +153,21 @@ def _get(value: Any, *keys: str) -> Any:
 def _recognise(
     cells: list[StudentCell], named: set[str], assignments: list[Assignment]
 ) -> Assignment | None:
-    """The assignment that shares the most cells with the notebook, or else one that is named."""
+    """The assignment that shares the most cells with the notebook, if it shares enough.
 
-    def evidence(assignment: Assignment) -> tuple[int, bool]:
-        shared = set(identify(cells, assignment))
+    A chapter may have a heading or a function in common with one. So the shared cells must be a
+    good part of the assignment or of the notebook, unless the file's name and an answer agree.
+    """
+
+    def shared(assignment: Assignment) -> list[Cell]:
         # The other kinds of cell can read the same in every assignment.
-        telling = [cell for cell in shared if cell and cell.kind in ("text", "answer", "test")]
-        return len(telling), assignment.name in named
+        return [cell for cell in set(identify(cells, assignment)) if cell and cell.kind in TELLING]
 
-    best = max(assignments, key=evidence)
-    return best if any(evidence(best)) else None
+    best = max(assignments, key=lambda each: (len(shared(each)), each.name in named))
+    found = shared(best)
+    smaller = min(len(cells), sum(cell.kind in TELLING for cell in best.cells))
+    is_named_answer = best.name in named and any(cell.kind == "answer" for cell in found)
+    return best if is_named_answer or len(found) > LEAST_SHARED * smaller else None
 
 
 def _count_answers(cells: list[StudentCell], assignment: Assignment) -> int:

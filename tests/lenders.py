@@ -1,6 +1,7 @@
 """Small fitted models of the kinds that lenders use, each with the number that SHAP explains."""
 
 import functools
+import importlib.util
 import itertools
 import math
 import warnings
@@ -13,8 +14,6 @@ import pandas as pd
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 import xgboost
-from imblearn.over_sampling import SMOTE
-from imblearn.pipeline import make_pipeline as resampling
 from scipy.special import logit
 from sklearn import model_selection as choose
 from sklearn.calibration import CalibratedClassifierCV
@@ -177,12 +176,12 @@ FAMILIES = {
         probability,
     ),
     "calibrated folds": (NUMBERS, fit(CalibratedClassifierCV(logistic(), cv=2)), probability),
-    "resampler": (
-        NUMBERS,
-        fit(resampling(StandardScaler(), SMOTE(random_state=0), LogisticRegression())),
-        log_odds,
-    ),
 }
+if importlib.util.find_spec("imblearn"):  # it holds scikit-learn back, so only Python 3.11 has it
+    from imblearn import over_sampling, pipeline
+
+    _STEPS = StandardScaler(), over_sampling.SMOTE(random_state=0), LogisticRegression()
+    FAMILIES["resampler"] = NUMBERS, fit(pipeline.make_pipeline(*_STEPS)), log_odds
 
 
 @functools.cache

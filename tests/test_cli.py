@@ -40,6 +40,7 @@ ACTIONS = resp.ActionSet(
     }
 )
 JOB = "explain loans.csv --model model.joblib --actions actions.toml --id id"
+STATED = f"{JOB} --target 1 --reference loans.csv"
 
 
 def fitted(y):
@@ -122,7 +123,7 @@ def test_a_model_without_names_is_never_fed_shuffled_columns(run):
 def test_all_outputs(run, tmp_path):
     X.assign(id=["=1+1", *IDS[1:]]).to_csv("loans.csv", index=False)
     printed = run(JOB)
-    assert not run(f"{JOB} --out r.csv --report r.html --notices n.xlsx --record r.json")
+    assert not run(f"{STATED} --out r.csv --report r.html --notices n.xlsx --record r.json")
     assert (tmp_path / "r.csv").read_bytes() == printed.encode()
     assert table(printed)["row"][0] == "'=1+1"
     record = json.loads((tmp_path / "r.json").read_text())
@@ -132,7 +133,7 @@ def test_all_outputs(run, tmp_path):
     assert notices["text"].str.contains("\n1. ").all()
 
     X.assign(id=IDS)[table(printed)["status"] != "approved"][:1].to_csv("one.csv", index=False)
-    run(f"{JOB.replace('loans', 'one')} --reference loans.csv --notices n.csv")
+    run(f"{JOB.replace('loans', 'one')} --target 1 --reference loans.csv --notices n.csv")
     assert pd.read_csv("n.csv")["text"].item() == notices["text"][0]
 
 
@@ -153,9 +154,12 @@ def test_all_outputs(run, tmp_path):
         ("--letters loans.csv", "it is an input"),
         ("--by housing", "without --report"),
         ("--hold", "without --letters"),
-        ("--report r.html --by housng", "Did you mean 'housing'"),
-        ("--report r.html --by income", "Cut it into bands"),
-        ("--report r.html --audit housing", "'own' is no known code"),
+        ("--target 1 --reference loans.csv --report r.html --by housng", "Did you mean 'housing'"),
+        ("--target 1 --reference loans.csv --report r.html --by income", "Cut it into bands"),
+        (
+            "--target 1 --reference loans.csv --report r.html --audit housing",
+            "'own' is no known code",
+        ),
     ],
 )
 def test_a_mistake_gets_one_message_and_changes_no_file(run, tmp_path, extra, message):
@@ -177,7 +181,7 @@ factors.income = { unit = "${}", decimals = 2, change = "Earn {change} more." }
 def test_letters_in_the_lenders_words(run, tmp_path):
     (tmp_path / "w.toml").write_text(WORDING)
     X.assign(id=IDS, name=[f"Person {n}" for n in IDS]).to_csv("loans.csv", index=False)
-    job = f"{JOB} --wording w.toml --notices n.csv --letters l.html"
+    job = f"{STATED} --wording w.toml --notices n.csv --letters l.html"
     results, notices = table(run(job)), table((tmp_path / "n.csv").read_text("utf-8"))
     advice = results.set_index("row").query("reason_1 == 'income'")["change_1"]
     assert advice.str.fullmatch(r"Earn \$\d+0\.00 more").all() and len(advice)
@@ -188,14 +192,16 @@ def test_letters_in_the_lenders_words(run, tmp_path):
         return re.findall(r"Dear Person (\d+)", (tmp_path / "l.html").read_text("utf-8"))
 
     held = notices["review"].notna()
+    assert addressed() == notices["row"][~held].tolist() != []
+    run(f"{job} --no-hold")
     assert addressed() == [*notices["row"][~held], *notices["row"][held]] and held.any()
     run(f"{job} --hold")
-    assert addressed() == notices["row"][~held].tolist() != []
+    assert addressed() == notices["row"][~held].tolist()
 
 
 def test_a_margin_reaches_the_table_the_notices_and_the_record(run, tmp_path):
     plain = table(run(JOB))
-    wide = table(run(f"{JOB} --margin 0.1 --notices n.csv --record r.json"))
+    wide = table(run(f"{STATED} --margin 0.1 --notices n.csv --record r.json"))
     result = resp.explain(joblib.load("model.joblib"), X, ACTIONS)
     assert wide["reason_1"].dropna().tolist() == result.advice(1, margin=0.1)["feature"].tolist()
     assert wide["status"].equals(plain["status"]) and not wide["change_1"].equals(plain["change_1"])
@@ -210,7 +216,7 @@ def test_a_margin_reaches_the_table_the_notices_and_the_record(run, tmp_path):
 def test_the_report_audits_codes_and_compares_groups(run, tmp_path, cells):
     (tmp_path / "w.toml").write_text(WORDING.replace("{name}", "applicant"))
     X.assign(id=IDS, first=cells[0], second=cells[1]).to_csv("loans.csv", index=False)
-    job = f"{JOB} --wording w.toml --report r.html --by Housing --audit FIRST --audit second"
+    job = f"{STATED} --wording w.toml --report r.html --by Housing --audit FIRST --audit second"
     status, page = table(run(job))["status"], (tmp_path / "r.html").read_text("utf-8")
     single, denied = (status == "single").sum(), (status != "approved").sum()
     assert f"{single} ({single / denied:.1%}) have at least one responsive reason" in page
@@ -232,7 +238,7 @@ def test_the_report_audits_codes_and_compares_groups(run, tmp_path, cells):
 )
 def test_each_warning_is_given_once(run, capsys, rows, extra, message):
     rows.to_csv("loans.csv", index=False)
-    assert main(shlex.split(f"{JOB} {extra}")) == 0
+    assert main(shlex.split(f"{STATED} {extra}")) == 0
     (warning,) = [line for line in capsys.readouterr().err.splitlines() if "Warning" in line]
     assert message in warning
 

@@ -27,6 +27,7 @@ ACTIONS = resp.ActionSet(
     }
 )
 JOB = "explain loans.csv --model card.pkl --actions actions.toml"
+POINTS = f"{JOB} --min-points 560 --reference loans.csv"
 CARD = scorecard(X[["dti", "age", "owner"]])
 
 
@@ -52,9 +53,7 @@ def decisions(text):
 
 def test_a_scorecard_with_points_a_ratio_and_knock_outs(run):
     rules = "--require 'DTI <= 2' --require 'bankrupt in no' --require 'home_state in CA, NY'"
-    out, err = run(
-        f"{JOB} --min-points 560 {rules} --record r.json --report r.html --notices n.csv"
-    )
+    out, err = run(f"{POINTS} {rules} --record r.json --report r.html --notices n.csv")
     allowed = (X["dti"] <= 2) & (X.index < 390) & (X.index % 4 != 2)
     assert decisions(out) == ((CARD.score(X) >= 560) & allowed).tolist()
     assert "gives 560 points or more" in err and "home_state is CA or NY" in err
@@ -72,14 +71,14 @@ def test_a_scorecard_with_points_a_ratio_and_knock_outs(run):
 
 def test_the_report_can_leave_out_who_is_locked_out(run, tmp_path):
     for flag in ("", "--no-lockout"):
-        run(f"{JOB} --min-points 560 --require 'bankrupt = 0' --report r.html {flag}")
+        run(f"{POINTS} --require 'bankrupt = 0' --report r.html {flag}")
         assert ("Who is locked out" in (tmp_path / "r.html").read_text("utf-8")) != bool(flag)
 
 
 def test_a_stale_ratio_is_pointed_out_even_in_an_approved_row(run, tmp_path):
     best = int(CARD.score(X).argmax())
     X.assign(dti=X["dti"] + 0.01 * (X.index == best)).to_csv("loans.csv", index=False)
-    _, err = run(f"{JOB} --min-points 560 --report r.html")
+    _, err = run(f"{JOB} --min-points 560 --report r.html --reference loans.csv")
     assert f"The first invalid row is {best + 1}. " in err and "dti is debt / income" in err
     assert "Of the approvals, 1 may be wrong" in (tmp_path / "r.html").read_text("utf-8")
 

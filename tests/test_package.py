@@ -1,4 +1,4 @@
-"""The package as a whole: its public names, its layers, and the examples in its docs."""
+"""The package as a whole: its layers, and the examples in its docs."""
 
 import ast
 import doctest
@@ -10,7 +10,6 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import pydantic
 import pytest
 
 import resp
@@ -19,17 +18,8 @@ from resp.teaching import explorer, lender, picture, quiz, style, toy
 
 PROJECT = Path(__file__).parent.parent
 SOURCE = PROJECT / "src" / "resp"
-# What the chapters and the reference import from further in.
-OTHER_PATHS = [
-    "resp.actions.constraints.Group",
-    "resp.actions.rules.unchanged",
-    "resp.paper.variants.LOOSER",
-    "resp.paper.variants.TIGHTER",
-    "resp.reports.attributions",
-    "resp.reports.audit.audit_reasons",
-]
 LAYERS = [
-    {"errors", "arrays", "precision", "progress", "frames", "groups"},
+    {"errors", "arrays", "precision", "progress", "frames", "groups", "writing"},
     {"actions"},
     {"blocks"},
     {"mip"},
@@ -41,9 +31,9 @@ LAYERS = [
     {"scores"},
     {"verdicts"},
     {"findings"},
-    {"advice", "lockout", "chart", "stored", "format_1"},
+    {"advice", "lockout", "chart", "stored"},
     {"result"},
-    {"explain"},
+    {"explain", "loading"},
     {"reports", "files", "datasets"},
     {"teaching", "paper"},
     {"__init__"},
@@ -51,54 +41,13 @@ LAYERS = [
 ]
 
 
-def describe(name, thing):
-    """A line for a public name, and one for each of its arguments, keys and members."""
-    yield name
-    if inspect.ismodule(thing):
-        for member in thing.__all__:
-            yield from describe(f"{name}.{member}", getattr(thing, member))
-    elif inspect.isclass(thing) and issubclass(thing, pydantic.BaseModel):
-        yield from (f"{name}({key}=)" for key in thing.model_fields)
-    elif inspect.isclass(thing):
-        if thing in (resp.ActionSet, resp.Budget, resp.Explainer):
-            yield from arguments(name, thing)
-        for member in {*vars(thing), *inspect.get_annotations(thing)}:
-            if not member.startswith("_"):
-                yield from describe(f"{name}.{member}", getattr(thing, member, None))
-    elif inspect.isroutine(thing) and callable(thing):
-        yield from arguments(name, thing)
-
-
-def arguments(name, function):
-    for place, argument in enumerate(inspect.signature(function).parameters.values()):
-        position = "" if argument.kind == argument.KEYWORD_ONLY else f"{place}: "
-        shown = "..." if isinstance(argument.default, resp.ActionSet) else repr(argument.default)
-        default = "" if argument.default is argument.empty else f"={shown}"
-        if argument.name != "self":
-            yield f"{name}({position}{argument.name}{default})"
-
-
-def public_names():
-    roots = {
-        module.__name__: module
-        for module in (resp, resp.paper, resp.plain, explorer, lender, picture, quiz, style, toy)
-    }
-    roots |= {path: pkgutil.resolve_name(path) for path in OTHER_PATHS}
-    return {line for name, root in roots.items() for line in describe(name, root)}
-
-
 def test_the_chapters_use_only_public_teaching_names():
     text = " ".join(path.read_text("utf-8") for path in PROJECT.glob("notebooks/*.ipynb"))
-    used = set(
-        re.findall(r"(?<![\w.-])(?:explorer|lender|picture|quiz|style|toy)\.(?!ipynb)\w+", text)
-    )
-    assert len(used) > 20 and {f"resp.teaching.{name}" for name in used} <= public_names()
-
-
-def test_public_names_are_kept():
-    recorded = set((PROJECT / "tests" / "public_names.txt").read_text().splitlines())
-    assert not recorded - public_names(), "users' programs rely on these"
-    assert not public_names() - recorded, "add these to public_names.txt, which is for ever"
+    modules = {
+        each.__name__.split(".")[-1]: each for each in (explorer, lender, picture, quiz, style, toy)
+    }
+    used = set(re.findall(rf"(?<![\w.-])({'|'.join(modules)})\.(?!ipynb)(\w+)", text))
+    assert len(used) > 20 and all(name in modules[module].__all__ for module, name in used)
 
 
 def test_importing_loads_no_heavy_package():

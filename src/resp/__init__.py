@@ -30,6 +30,7 @@ from resp.errors import (
     RespError,
 )
 from resp.explain import Explainer, explain
+from resp.loading import load
 from resp.lockout.regions import Region
 from resp.problem.budget import Budget, sample_size
 from resp.result import Result
@@ -71,6 +72,7 @@ __all__ = [
     "datasets",
     "explain",
     "files",
+    "load",
     "reports",
     "sample_size",
 ]

@@ -47,6 +47,29 @@ def warn(message: str) -> None:
     warnings.warn(message, stacklevel=level)
 
 
+def raise_if_fatal(error: Exception) -> None:
+    """For the top of an ``except Exception``: Ctrl-C and a lack of memory must stop the run.
+
+    Compiled code reports Ctrl-C as another error, with the interrupt as its cause.
+    """
+    cause: BaseException | None = error
+    while cause is not None:
+        if isinstance(cause, KeyboardInterrupt | MemoryError):
+            raise cause from None
+        cause = cause.__cause__
+
+
+def check_solver() -> None:
+    """CVXPY reports a solver that cannot be loaded as it does a solve that failed."""
+    try:
+        importlib.import_module("highspy")
+    except ImportError as error:
+        raise MissingExtraError(
+            f"The solver HiGHS cannot be loaded ({error}). Install another version of highspy: "
+            "some clash with OR-Tools, which optbinning loads."
+        ) from error
+
+
 def require(module: str, extra: str) -> ModuleType:
     """Import an optional package, or say which extra brings it."""
     try:

@@ -15,11 +15,12 @@ from resp.frames import as_frame
 from resp.models.classifier import DEFAULT_TARGET, Classifier
 from resp.models.knock_outs import Require, knock_outs
 from resp.models.refusals import accepted_row, cause_of, refused_rows
-from resp.models.snapshot import Snapshot
+from resp.models.snapshot import DEPENDS_ON_BATCH
 from resp.problem.budget import Budget
 from resp.problem.decisions import Decisions, decide, distinct_applicants
+from resp.problem.omissions import check_omissions
 from resp.problem.problem import Problem, Settings
-from resp.problem.read_model import Readings, spread_out
+from resp.problem.read_model import Readings, first_snapshot, spread_out
 from resp.reach.listing import Method, check_method
 from resp.reach.single import SideEffects, check_side_effects
 from resp.result import Result
@@ -56,8 +57,8 @@ def explain(
     actions : ActionSet
         What a person can change.
     target : label
-        The label that means approval. Leaving it at 1 gets a warning, unless the model's labels
-        are 0 and 1, or -1 and 1.
+        The label that means approval. It is taken to be 1 if you leave it out, but letters need
+        it stated.
     threshold : float, optional
         Approve where the probability of ``target`` is at least this. A function must then
         return that probability.
@@ -171,19 +172,25 @@ class Explainer:
         self._policy = target, threshold, min_points, knock_outs(require, actions.features)
         self._settings = Settings(side_effects, method, seed, budget or Budget())
         self._verify, self._n_jobs, self._progress = verify, n_jobs, progress
-        self._readings, self._snapshot = Readings(), Snapshot(model)
+        self._readings = Readings()
         self._classifier: Classifier | None = None
-        self._reference = None if reference is None else self._read(reference)
+        self._reference: pd.DataFrame | None = None
+        if reference is not None:
+            reference = as_frame(reference, "reference")
+            reads = self._read(reference).reads
+            check_omissions(actions._read(reference), reads)  # one applicant cannot show these
 
     def explain(self, X: pd.DataFrame) -> Result:
         """Scores and verdicts for these applicants."""
         self._check_model()
         X = as_frame(X).copy()  # the result must outlive later edits
         distinct, kind = self._distinct(X)
+        check_omissions(distinct.applicants, distinct.classifier.reads)
         _doubt_columns(distinct, X, self._actions)
 
         # Equal applicants are decided once, and only the denied ones go on.
         decisions = decide(distinct)
+        self._remember_answers(distinct, decisions)
         problem = _denied(distinct, decisions)
         try:
             findings = find(problem, self._verify, self._n_jobs, self._progress)
@@ -212,31 +219,46 @@ class Explainer:
         first, kind = distinct_applicants(everyone, classifier)
         return Problem(everyone.take(first), classifier, self._settings, self._readings), kind
 
-    def _read(self, reference: pd.DataFrame) -> pd.DataFrame:
-        """Read the model on some rows of the reference, and return what it reads of those."""
-        reference = as_frame(reference, "reference")
+    def _read(self, reference: pd.DataFrame) -> Classifier:
+        """Read the model on some rows of the reference, and keep what it reads of those."""
         sample = reference.iloc[spread_out(len(reference))].reset_index(drop=True)
         distinct, _ = self._distinct(sample)
-        causes = decide(distinct).causes
+        decisions = decide(distinct)
+        self._remember_answers(distinct, decisions)
+        causes = decisions.causes
         if not len(valid := np.flatnonzero(causes == "")):
             cause = "".join(causes[:1])
             raise DataError(f"reference has no row to check the model on. {cause}".strip())
         problem = replace(distinct, applicants=distinct.applicants.take(valid))
         _ = problem.model, problem.cells
-        return sample.loc[
-            :, sample.columns.isin([*problem.classifier.reads, *self._actions.features])
-        ]
+        is_read = sample.columns.isin([*problem.classifier.reads, *self._actions.features])
+        self._reference = sample.loc[:, is_read]
+        return problem.classifier
+
+    def _remember_answers(self, distinct: Problem, decisions: Decisions) -> None:
+        if self._readings.snapshot is not None:
+            return
+        valid = distinct.applicants.take(np.flatnonzero(decisions.causes == ""))
+        snapshot = first_snapshot(distinct.classifier, valid)
+        if snapshot is not None and snapshot.depends_on_batch():
+            raise ModelError(DEPENDS_ON_BATCH)
+        self._readings.snapshot = snapshot
 
     def _check_model(self) -> None:
-        if self._snapshot.is_outdated():
+        if self._readings.is_outdated():
             raise ModelError(
-                "The model has been fitted again since this Explainer was made. Make a new one."
+                "The model has been fitted again, or answers otherwise, since this Explainer was "
+                "made. Make a new one."
             )
 
     def __reduce__(self) -> tuple[Any, ...]:
         self._check_model()
         target, threshold, min_points, rules = self._policy
-        keywords = asdict(self._settings) | {
+        keywords = {
+            "side_effects": self._settings.side_effects,
+            "method": self._settings.method,
+            "seed": self._settings.seed,
+            "budget": asdict(self._settings.budget),
             "target": target,
             "threshold": threshold,
             "min_points": min_points,
@@ -253,7 +275,10 @@ def _restored(
 ) -> Explainer:
     """Pickles name this function, so it stays as it is."""
     keywords["budget"] = Budget(**keywords["budget"])
-    return Explainer(model, actions, reference, **keywords)
+    explainer = Explainer(model, actions, **keywords)
+    if reference is not None:
+        explainer._read(reference)
+    return explainer
 
 
 def _denied(distinct: Problem, decisions: Decisions) -> Problem:

@@ -1,9 +1,11 @@
 """Score the denied rows, and settle those in which no feature is responsive."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
+from resp.actions.features import Feature
 from resp.arrays import Array, Points, Rows
 from resp.problem.asking import Changes, Found, ask
 from resp.problem.problem import Problem
@@ -15,7 +17,6 @@ from resp.verdicts.lone_steps import try_lone_steps
 from resp.verdicts.outcomes import Outcome, Proved, Unknown
 from resp.verdicts.settle import settle
 
-STATUS_OF = {Found: "joint", Proved: "fixed", Unknown: "undetermined"}
 UNVERIFIED = (
     "No feature is responsive, and verify=False skips the search for a verdict: leave it out."
 )
@@ -56,7 +57,8 @@ def find(problem: Problem, verify: bool, n_jobs: int | None, progress: bool | No
     if len(doubtful := np.array([row for row in found if scored.may_miss[row]], dtype=int)):
         outcome_of |= try_lone_steps(problem, doubtful, np.array([found[row] for row in doubtful]))
 
-    verdicts = [_verdict(outcome_of.get(row)) for row in range(len(problem))]
+    caveat = steps_caveat(problem.applicants.features)
+    verdicts = [_verdict(outcome_of.get(row), caveat) for row in range(len(problem))]
     status, evidence = np.array(verdicts, dtype=object).reshape(len(problem), 2).T
     points = scored.counterfactuals.copy()
     for row, outcome in outcome_of.items():
@@ -67,11 +69,25 @@ def find(problem: Problem, verify: bool, n_jobs: int | None, progress: bool | No
     return _with_missed_features(problem, findings, doubtful)
 
 
-def _verdict(outcome: Outcome | None) -> tuple[str, str]:
+def steps_caveat(features: Mapping[str, Feature]) -> str:
+    """What a proof leaves open, if the action set skips some values."""
+    stepped = [
+        f"{name} ({feature.unit:,})"
+        for name, feature in features.items()
+        if feature.mutable and feature.unit > feature.whole
+    ]
+    if not stepped:
+        return ""
+    return f"The proof covers no value between the declared steps of {', '.join(sorted(stepped))}."
+
+
+def _verdict(outcome: Outcome | None, caveat: str) -> tuple[str, str]:
     """A status and its evidence. A row with no outcome needed no search."""
     if outcome is None:
         return "single", "The model approves an action on one feature."
-    return STATUS_OF[type(outcome)], outcome.evidence
+    if isinstance(outcome, Proved):
+        return "fixed", f"{outcome.evidence} {caveat}".strip()
+    return "joint" if isinstance(outcome, Found) else "undetermined", outcome.evidence
 
 
 def _with_missed_features(problem: Problem, found: Findings, joint: Rows) -> Findings:

@@ -19,7 +19,7 @@ import pandas as pd
 from resp.actions import ActionSet
 from resp.actions.constraints import Group, IfThen, Linear, Link, OneHot, Thermometer, Transitions
 from resp.actions.features import Feature, Levelled
-from resp.errors import ActionSetError, BudgetError, DataError, ModelError, RespError
+from resp.errors import ActionSetError, BudgetError, DataError, ModelError, RespError, check_solver
 
 __all__ = ["explain", "reachable"]
 
@@ -209,6 +209,7 @@ class Point(NamedTuple):
 
 def solve(constraints: Constraints) -> bool:
     """True if the variables now hold a solution. False only if there is proved to be none."""
+    check_solver()
     problem = cp.Problem(cp.Minimize(0), constraints)
     try:  # presolve rewrites the program in floating point, and could lose a point
         problem.solve(solver=cp.HIGHS, presolve="off", time_limit=SECONDS_PER_SOLVE)

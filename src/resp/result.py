@@ -1,9 +1,12 @@
 """What ``explain`` returns."""
 
 import html
+import os
+import pickle
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,19 +18,19 @@ from resp.arrays import Array, Positions, distinct, unroll
 from resp.blocks.faults import find_faults
 from resp.chart import bar_chart
 from resp.errors import DataError, ModelError, RespError
-from resp.findings import find, still_hold
-from resp.format_1 import from_format_1
+from resp.findings import find, steps_caveat, still_hold
+from resp.frames import as_frame
 from resp.groups import Groups, checked_groups
 from resp.lockout.lockout import Lockout
 from resp.lockout.regions import Region
 from resp.models import LinearModel
-from resp.models.snapshot import Snapshot
 from resp.problem.budget import clopper_pearson
 from resp.problem.problem import Problem
-from resp.problem.read_model import BlackBox, Readings
+from resp.problem.read_model import BlackBox, Readings, first_snapshot
 from resp.reach.single import SideEffects
 from resp.scores.row_actions import Basis
 from resp.stored import Stored
+from resp.writing import write_files
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -89,7 +92,7 @@ class Result:
         self.side_effects, self.seed = stored.settings.side_effects, stored.settings.seed
         self._findings, self._row_at = stored.findings, stored.row_at
         self._scored = stored.scored
-        self._snapshot, self._was_refitted = Snapshot(self.model), False
+        self._was_refitted = False
         if problem is not None:
             self._problem = problem
 
@@ -224,22 +227,27 @@ class Result:
         table.insert(0, "row", self._labels(positions))
         return table
 
-    def obstacles(self) -> pd.DataFrame:
+    def obstacles(self, reference: pd.DataFrame | None = None) -> pd.DataFrame:
         """For each fixed row: how far it falls short, and which features stand in its way.
 
         ``gap`` is how far the best reachable point is below the cut-off, in the cut-off's units.
         Only points that meet ``require`` count, and with none of those it is infinite. Where
         ``exact`` is False, the search for that point was cut short, and the gap is at most this.
 
-        ``features`` would give the row recourse if they could take any value in their range: the
-        bounds, or else the range in ``X``. They would not if any one were left out, unless
-        ``minimal`` is False, when a budget left that open. Other such sets may exist, and the value
-        that helps need not be the one that sounds better. It is empty if no set would do. Links,
-        and constraints on values, still hold.
+        ``features`` would give the row recourse if they could take any value in their range. They
+        would not if any one were left out, unless ``minimal`` is False, when that was left open.
+        Other such sets may exist, and the value that helps need not be the one that sounds better.
+        It is empty if no set was found, and with ``minimal`` none would do. Links, and constraints
+        on values, still hold.
+
+        A feature's range is its bounds. Where it has none, it is the feature's range among the
+        ``reference`` applicants, without far outliers. Give past applicants, so that a row has
+        the same obstacles in any batch. By default the rows of ``X`` serve.
 
         A black box raises a :class:`~resp.ModelError`.
         """
-        return self._obstacles(np.flatnonzero(self.status == "fixed"))
+        reference = None if reference is None else as_frame(reference, "reference")
+        return self._obstacles(np.flatnonzero(self.status == "fixed"), reference)
 
     def regions(self, k: int = 5) -> list[Region]:
         """Up to ``k`` short rules, inside which every possible applicant is proved fixed.
@@ -270,6 +278,20 @@ class Result:
         result = self._for(replace(self._stored, X=self.X.reset_index(drop=True)), self._problem)
         result._adviser, result._with_margins = self._adviser, self._with_margins
         return result
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Store the result with its model and rows, for :func:`resp.load` in any later version.
+
+        The file is a pickle, so the model cannot be a lambda. It is written whole or not at all.
+        """
+        try:
+            data = pickle.dumps(self)
+        except (pickle.PicklingError, AttributeError, TypeError) as error:
+            raise ModelError(
+                f"The result cannot be saved, since its model cannot be pickled ({error}). "
+                "Define a function with def, at the top level of a module."
+            ) from error
+        write_files({Path(path): data})
 
     def plot(self, row: Hashable, ax: "Axes | None" = None) -> "Axes":
         """A bar chart of the scores of the row with this label, for the features that can move."""
@@ -308,9 +330,9 @@ class Result:
             }
         )
 
-    def _obstacles(self, positions: Positions) -> pd.DataFrame:
+    def _obstacles(self, positions: Positions, reference: pd.DataFrame | None) -> pd.DataFrame:
         self._check_model()
-        table = self._lockout.obstacles(self._row_at[positions])
+        table = self._lockout.obstacles(self._row_at[positions], reference)
         table.insert(0, "row", self._labels(positions))
         return table
 
@@ -330,18 +352,26 @@ class Result:
         result._adviser = adviser
         return result
 
+    def _with_decimals(self, decimals: Mapping[str, int]) -> "Result":
+        """Like :meth:`reset_index`, with advice that tries these decimals first."""
+        result = self.reset_index()
+        if not decimals:
+            return result
+        settings = replace(self._stored.settings, decimals=tuple(decimals.items()))
+        return self._for(replace(result._stored, settings=settings))
+
     def _for(self, stored: Stored, problem: Problem | None = None) -> "Result":
         result = Result(stored, self._readings, problem, self._show)
-        result._was_refitted = self._is_refitted()
+        result._was_refitted = self._was_refitted
         return result
 
     def _is_refitted(self) -> bool:
-        return self._was_refitted or self._snapshot.is_outdated()
+        return self._was_refitted or self._readings.is_outdated()
 
     def _check_model(self) -> None:
         """Refuse to mix these scores with the answers of another model."""
         changed = self._is_refitted()
-        if not changed and not self._snapshot.sees_everything:
+        if not changed and not hasattr(self.model, "predict"):  # a function may depend on anything
             changed = not still_hold(self._problem, self._findings)
         if changed:
             raise ModelError(
@@ -353,9 +383,9 @@ class Result:
         return {"stored": self._stored.to_dict(), "was_refitted": self._is_refitted()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        stored = Stored.from_dict(state["stored"]) if "stored" in state else from_format_1(state)
-        Result.__init__(self, stored)
-        self._was_refitted = state.get("was_refitted", False)
+        Result.__init__(self, Stored.from_dict(state["stored"]))
+        self._was_refitted = state["was_refitted"]
+        self._readings.snapshot = first_snapshot(self.classifier, self._problem.applicants)
 
     def _with_recourse(self) -> Positions:
         return self._scored[self._findings.has_recourse[self._row_at[self._scored]]]
@@ -382,7 +412,7 @@ class Result:
 
     def _model_in_words(self) -> str:
         if self._is_refitted():
-            return "The model has been fitted again since."
+            return "The model has been fitted again, or answers otherwise, since."
         if not len(self._scored):
             return "No row needed a search, so the model was not read."
         if isinstance(model := self._problem.model, BlackBox):
@@ -392,18 +422,25 @@ class Result:
         count = len(model.structure.roots)
         return f"The model was read as {f'a sum of {count:,} trees' if count > 1 else 'one tree'}."
 
+    def _notes(self) -> list[str]:
+        """What the verdicts rest on."""
+        notes = [self.classifier.approval_in_words()]
+        if (self.status == "fixed").any():
+            notes.append(steps_caveat(self.actions.features))
+        return [*filter(None, notes), self._model_in_words()]
+
     def __repr__(self) -> str:
         headline, table = self._headline()
         lines = [
             f"{status:<12}{rows:>9,}{share:>8}  {meaning}"
             for status, rows, share, meaning in table.itertuples()
         ]
-        return "\n".join([headline, *lines, self._model_in_words()])
+        return "\n".join([headline, *lines, *self._notes()])
 
     def _repr_html_(self) -> str:
         headline, table = self._headline()
-        model = html.escape(self._model_in_words())
-        return f"<div><p>{headline}</p>{table.to_html(border=0)}<p>{model}</p></div>"
+        notes = html.escape(" ".join(self._notes()))
+        return f"<div><p>{headline}</p>{table.to_html(border=0)}<p>{notes}</p></div>"
 
 
 def _with_own_cells(table: pd.DataFrame) -> pd.DataFrame:

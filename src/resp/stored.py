@@ -9,7 +9,7 @@ import pandas as pd
 from resp.actions import ActionSet
 from resp.arrays import Array, Positions, Rows
 from resp.findings import Findings
-from resp.models.classifier import Classifier
+from resp.models.classifier import DEFAULT_TARGET, Classifier
 from resp.models.knock_outs import knock_outs
 from resp.problem.budget import Budget
 from resp.problem.problem import Problem, Settings
@@ -58,18 +58,26 @@ class Stored:
     def to_dict(self) -> dict[str, Any]:
         """Plain values only, so that a pickle does not depend on the engine's classes."""
         classifier = self.classifier
+        settings = self.settings
         return vars(self) | {
             "classifier": (classifier.model, classifier.target, classifier.threshold),
+            "target_is_guess": classifier.target_is_guess,
             "levels": classifier.levels,
             "min_points": classifier.min_points,
             "require": [rule.condition.to_dict() for rule in classifier.knock_outs],
-            "settings": astuple(self.settings),
+            "settings": (
+                settings.side_effects,
+                settings.method,
+                settings.seed,
+                astuple(settings.budget),
+            ),
             "findings": self.findings._asdict(),
         }
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> "Stored":
         model, target, threshold = data["classifier"]
+        target = DEFAULT_TARGET if data.get("target_is_guess") else target
         policy = data["min_points"], knock_outs(data["require"], data["actions"].features)
         classifier = Classifier(model, data["X"], target, threshold, data["levels"], *policy)
         side_effects, method, seed, limits = data["settings"]

@@ -38,6 +38,11 @@ def suggested(X):
         (DEBT, INCOME, DEBT + INCOME, "a + b"),
         (DEBT, GAPS, GAPS - DEBT, "b - a"),
         (FEW, MORE, FEW + MORE, "a + b"),
+        (DEBT, INCOME, (12 * DEBT / INCOME).round(4), "round(12 * a / b, 4)"),
+        (DEBT, ZEROS, DEBT / (ZEROS + 1), "a / (b + 1)"),
+        (DEBT, INCOME, INCOME / 12, "b / 12"),
+        (DEBT, INCOME, np.log1p(DEBT), "log(a + 1)"),
+        (FEW + 2, INCOME, (FEW + 2) * INCOME, "a * b"),
     ],
 )
 def test_the_suggested_line_fits_every_row(a, b, c, formula):
@@ -90,16 +95,26 @@ FLAGS = RNG.integers(0, 2, (2, N))
     "columns",
     [
         [*FLAGS, FLAGS.sum(axis=0)],
-        [INCOME, np.full(N, 12), INCOME / 12, INCOME + 12],
+        [INCOME, np.full(N, 12), INCOME + 12],
         [INCOME, INCOME, np.zeros(N), np.ones(N)],
         [INCOME, RNG.random(N) / 10, 1 + RNG.random(N) / 1e5, INCOME],
         [RARE, np.roll(RARE, 1), np.roll(RARE, 2), RARE + np.roll(RARE, 1)],
         [[2, 3, 4], [5, 7, 9], [7, 10, 13]],
-        [DEBT, INCOME, DEBT + INCOME + (np.arange(N) == 501)],
+        [DEBT, INCOME, DEBT + INCOME + (np.arange(N) % 3 == 0)],
         list(RNG.poisson(0.3, (100, 40))),
         list(np.where(RNG.random((100, N)) < 0.5, np.nan, RNG.poisson(2, (100, N)))),
     ],
-    ids=["flags", "constant", "copy", "near copy", "rare", "short", "one off", "counts", "gaps"],
+    ids=[
+        "flags",
+        "constant",
+        "copy",
+        "near copy",
+        "rare",
+        "short",
+        "a third off",
+        "counts",
+        "gaps",
+    ],
 )
 def test_no_false_alarm(columns):
     assert not suggested(pd.DataFrame({f"c{at}": column for at, column in enumerate(columns)}))

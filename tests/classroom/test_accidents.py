@@ -6,7 +6,9 @@ import json
 import nbformat
 import pytest
 from classroom.handins import (
+    NAMES,
     SEED,
+    assignment,
     blank,
     cell,
     grade,
@@ -22,6 +24,8 @@ from classroom.handins import (
 from nbformat.v4 import new_code_cell
 
 from assignments.__main__ import main
+from assignments.course import HERE
+from assignments.submissions import find_students
 
 NAME = "3-scores"
 EVERY = {"q1", "q2", "q3", "q4", "q5"}
@@ -275,3 +279,35 @@ def test_a_wrong_folder_is_refused(tmp_path, capsys, folder, out, message):
     assert main(["grade", str(tmp_path / folder), "--out", str(tmp_path / out)]) == 1
     assert message in capsys.readouterr().err
     assert not (tmp_path / out).exists()
+
+
+def test_a_written_answer_in_a_code_cell_reaches_the_marker(tmp_path):
+    cells = assignment(NAME).cells
+    written = next(each for each in cells if each.kind == "written")
+    given = [each for each in cells[: cells.index(written)] if each.kind == "given"][-1]
+    words = "The interval misses one time in twenty."
+    notebooks = {name: blank(NAME) for name in ("prose", "comment", "above", "given", "absent")}
+    insert(notebooks["prose"], written.id, new_code_cell(words))
+    insert(notebooks["comment"], written.id, new_code_cell(f"# {words}"))
+    insert(notebooks["above"], cells[cells.index(written) - 1].id, new_code_cell(f"# {words}"))
+    cell(notebooks["given"], given.id).source += f"\n# {words}"
+    for name, notebook in notebooks.items():
+        hand_in(tmp_path / "class", f"{name}/{NAME}.ipynb", notebook)
+
+    rows = grade(tmp_path / "class", tmp_path / "out")
+    marks = read_sheet(tmp_path / "out" / "marks.csv")
+    answers = {row["student"]: row["answer"] for row in marks if row["question"] == written.id}
+    assert answers["prose"] == answers["comment"] == answers["above"] == words
+    assert rows["given"][written.id] == "awaiting" and words in page(
+        tmp_path / "out", "given", NAME
+    )
+    assert f"no written answer to {written.id}" in rows["absent"]["problems"]
+
+
+def test_no_chapter_passes_for_an_assignment(tmp_path):
+    for path in (HERE.parent / "notebooks").glob("*.ipynb"):
+        hand_in(tmp_path, f"{path.stem}/work.ipynb", nbformat.read(path, as_version=4))
+    students = find_students(tmp_path, list(map(assignment, NAMES)))
+    assert len(students) > 10
+    for student in students:
+        assert not student.attempted and "is not recognised" in student.problems[0]

@@ -226,7 +226,9 @@ def test_tighten_refuses_to_loosen(keys):
 
 def test_a_row_that_the_model_refuses_does_not_stop_the_notices():
     result = resp.explain(MODEL, X.assign(a=[0, np.nan, 4, 5]), ACTIONS, target="good")
-    assert resp.reports.draft_notices(result).review["status"].tolist() == ["invalid"]
+    notices = resp.reports.draft_notices(result)
+    assert notices.table["status"].tolist() == ["single"]
+    assert notices.review["status"].tolist()[-1] == "invalid"
 
 
 def test_sparse_dummies():

@@ -17,6 +17,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 import resp
+from resp.models.snapshot import Snapshot
 from resp.problem import read_model
 
 X = lenders.applicants()[0]
@@ -109,6 +110,7 @@ def test_a_refit_and_a_useless_reference_are_refused():
 def test_a_result_asks_the_model_nothing_twice(monkeypatch):
     model, asked = RandomForestClassifier(3, random_state=0).fit(PAST, GOOD), []
     predict = RandomForestClassifier.predict
+    monkeypatch.setattr(Snapshot, "is_outdated", lambda _: False)  # which asks again on purpose
     monkeypatch.setattr(
         RandomForestClassifier, "predict", lambda *given: asked.append(1) or predict(*given)
     )

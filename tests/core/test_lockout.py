@@ -123,15 +123,13 @@ def test_gaps(seed):
         assert table["exact"].all() and table["gap"].tolist() == pytest.approx(list(0.55 - best))
 
 
-def with_freed(spec, X, row, names):
+def with_freed(spec, row, names):
     """The action set and the row, with these features at liberty."""
     features, row = dict(spec["features"]), dict(row)
     for name in names:
         kept = {k: v for k, v in features[name].items() if k in ("type", "values", "special")}
         if kept["type"] == "integer":
-            held = X[name][~X[name].isin(kept.get("special", ()))]
-            kept["min"] = min(features[name]["min"], held.min())
-            kept["max"] = max(features[name]["max"], held.max())
+            kept |= {key: features[name][key] for key in ("min", "max")}
         if brute_force.is_frozen(kept, row[name]):
             row[name] = kept["values"][0] if "values" in kept else kept.get("min", 0)
         features[name] = kept
@@ -144,10 +142,9 @@ def test_the_features_are_enough_and_each_is_needed(seed):
     spec, rows, result = random_result(seed, constrained=seed % 2)
     if any(rule["kind"] not in on_values or "on" in rule for rule in spec["constraints"]):
         spec, rows, result = random_result(seed, constrained=False)
-    valid = result.X[result.status != "invalid"]
 
     def has_recourse(row, names):
-        freed, start = with_freed(spec, valid, row, names)
+        freed, start = with_freed(spec, row, names)
         return best_chances(result, freed, [start]).item() >= 0.55
 
     for line in result.obstacles()[:8].itertuples():
@@ -156,9 +153,14 @@ def test_the_features_are_enough_and_each_is_needed(seed):
             map(brute_force.is_frozen, spec["features"].values(), row.values())
         ):
             continue  # a rule beside a missing value is skipped, also once that is freed
-        assert line.minimal and has_recourse(row, line.features or spec["features"]) == bool(
-            line.features
-        )
+        if line.features:
+            assert line.minimal and has_recourse(row, line.features)
+        elif line.minimal:
+            sizes = range(1, len(row) + 1)
+            sets = (each for size in sizes for each in itertools.combinations(row, size))
+            assert not any(has_recourse(row, each) for each in sets)
+        else:
+            assert not has_recourse(row, spec["features"])
         for name in line.features:
             assert not has_recourse(row, set(line.features) - {name})
 

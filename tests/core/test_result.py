@@ -89,7 +89,7 @@ def test_distinct_rows_are_scored_once_in_batches_under_the_cap():
 
     assert sizes(pd.concat([X] * 1000)) == sizes(X)
     many = X.iloc[[0] * 2000].assign(age=np.arange(2000) + 18)
-    assert len(sizes(many)) == 2
+    assert [size for size in sizes(many) if size > 200] == [2000, 10000]  # the rest are checks
     assert max(sizes(many, budget=resp.Budget(memory_mb=0.1))) * 8 * 8 <= 0.1 * 2**20
 
 
@@ -136,7 +136,7 @@ def test_a_result_pickled_in_format_1_opens_whole(name):
     for package, release in expected.pop("made with").items():
         if version(package).split(".")[:2] != release.split(".")[:2]:
             pytest.skip(f"{package} reads only its own version's pickles")
-    whole, part = pickle.loads((folder / f"result-1-{name}.pickle").read_bytes())
+    whole, part = resp.load(folder / f"result-1-{name}.pickle")
     for result in (whole, pickle.loads(pickle.dumps(whole))):
         assert result.status.tolist() == expected["status"]
         assert result.evidence.tolist() == expected["evidence"]

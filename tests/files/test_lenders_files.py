@@ -60,6 +60,7 @@ def test_a_saved_model_scores_a_csv_file_and_fingerprints_as_before(tmp_path, na
 
 
 def test_a_resampler_in_a_skops_file_loads_once_it_is_named(tmp_path):
+    pytest.importorskip("imblearn")
     path = saved("resampler", "skops", tmp_path)
     with pytest.raises(ModelError, match="SMOTE.*--trust"):
         load_model(path)

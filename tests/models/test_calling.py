@@ -214,10 +214,11 @@ TREE = DecisionTreeClassifier().fit(PAST, GOOD)
 
 @pytest.mark.parametrize("bad", [np.inf, 1e300, "n/a", [1]], ids=str)
 def test_a_refused_value_in_an_unlisted_column(bad):
-    result = resp.explain(TREE, THREE.assign(age=[40, bad, 40]), SAVE)
+    result = resp.explain(TREE, THREE.assign(age=[40, bad, 40]), SAVE, target=1)
     assert result.status.tolist() == ["single", "invalid", "approved"]
     assert f"age = {bad!r}" in result.evidence[1]
-    assert resp.reports.draft_notices(result).review["status"].tolist() == ["invalid"]
+    notices = resp.reports.draft_notices(result, reference=PAST)
+    assert notices.review["status"].tolist() == ["invalid"]
 
 
 def test_one_word_does_not_spoil_a_column_for_a_model_that_checks_dtypes():

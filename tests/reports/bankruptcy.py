@@ -12,6 +12,7 @@ QUIET = pytest.mark.filterwarnings("ignore:The reference group", "ignore:The mod
 
 # One in twenty has a bankruptcy, and savings average 4. The first row is the applicant.
 PEOPLE = pd.DataFrame({"bankruptcy": [1] + [0] * 19, "savings": [4, 4] + [0, 8, 2, 6, 3, 5] * 3})
+PAST = pd.concat([PEOPLE] * 3)  # the same mix, and enough of them
 ACTIONS = resp.ActionSet(
     {
         "bankruptcy": resp.Binary(mutable=False, label="Bankruptcy"),
@@ -31,7 +32,7 @@ def scorecard(pass_mark):
 
 
 def explained(pass_mark, X=PEOPLE, actions=ACTIONS):
-    return resp.explain(lambda X: (points(X) >= pass_mark).astype(int), X, actions)
+    return resp.explain(lambda X: (points(X) >= pass_mark).astype(int), X, actions, target=1)
 
 
 def of(frame, row, column):

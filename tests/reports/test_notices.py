@@ -7,7 +7,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from reports.bankruptcy import ACTIONS, PEOPLE, QUIET, explained, of, points, scorecard
+from reports.bankruptcy import ACTIONS, PAST, PEOPLE, QUIET, explained, of, points, scorecard
 
 import resp
 from resp.errors import DataError
@@ -28,13 +28,13 @@ pytestmark = QUIET
 @pytest.mark.parametrize("form", ["scorecard", "function with points", "probability"])
 def test_the_bankruptcy_is_named_though_it_is_not_responsive(pass_mark, status, form):
     if form == "scorecard":
-        result, per_point = resp.explain(scorecard(pass_mark), PEOPLE, ACTIONS), 0.1
+        result, per_point = resp.explain(scorecard(pass_mark), PEOPLE, ACTIONS, target=1), 0.1
     elif form == "probability":
         threshold, per_point = pass_mark / 256, 1 / 256
         result = resp.explain(lambda X: points(X) / 256, PEOPLE, ACTIONS, threshold=threshold)
     else:
         result, per_point = explained(pass_mark), 1
-    notices = draft_notices(result, score=points if "points" in form else None)
+    notices = draft_notices(result, reference=PAST, score=points if "points" in form else None)
 
     assert result.status[0] == status
     assert result.scores.loc[0].tolist() == [0, 3 / 6 if status == "single" else 0]
@@ -71,8 +71,8 @@ def test_someone_above_average_everywhere_is_compared_with_the_cutoff():
 
 def test_a_row_without_any_reason_is_listed_for_review():
     alone = explained(80, PEOPLE[:1])
-    assert draft_notices(alone).review["review"].item() == "No principal reason was found."
-    assert draft_notices(alone, reference=PEOPLE, score=points).review.empty
+    assert draft_notices(alone).review["review"].item().startswith("No principal reason was found.")
+    assert draft_notices(alone, reference=PAST, score=points).review.empty
 
 
 def test_undetermined_and_invalid_rows_get_reasons_and_are_listed():
@@ -241,11 +241,12 @@ def test_a_margin_gives_the_table_and_the_notices_the_same_larger_changes():
     assert of(notices.changes, 0, "text") == table.loc[0, ["change_1", "change_2"]].tolist()
     # One feature gets row 1 approved, but only both clear the margin. Nothing does for row 2.
     assert of(notices.changes, 1, "text") == [table["joint_change"][1]]
-    assert sorted(step[-1] for step in table["joint_change"][1].split("; ")) == ["2", "3"]
-    assert "would reliably alter" in notices.text(2)
-    assert notices.review[["row", "review"]].to_numpy().tolist() == [
-        [2, "No change was found that clears the margin."]
+    assert sorted(step[-1] for step in table["joint_change"][1].partition(". ")[0].split("; ")) == [
+        "2",
+        "3",
     ]
+    assert "would reliably alter" in notices.text(2)
+    assert notices.table["review"].str.contains("clears the margin").tolist() == [0, 0, 1]
     assert notices.record["margin"] == 2 / 32
 
 

@@ -209,7 +209,8 @@ STEPS = resp.ActionSet({name: resp.Integer(direction="up", max_increase=2) for n
 
 
 @pytest.mark.parametrize("margin", [0, 0.05])
-def test_the_table_the_notices_and_the_report_ask_the_model_nothing_twice(margin):
+def test_the_table_the_notices_and_the_report_ask_the_model_nothing_twice(margin, monkeypatch):
+    monkeypatch.setattr(resp.Result, "_check_model", lambda _: None)  # which asks again on purpose
     alone, model = Counting(), Counting()
     draft_notices(resp.explain(alone, GRID, STEPS), margin=margin)
     result = resp.explain(model, GRID, STEPS)

@@ -3,7 +3,7 @@ from html.parser import HTMLParser
 
 import pandas as pd
 import pytest
-from reports.bankruptcy import ACTIONS, PEOPLE, QUIET, explained, scorecard
+from reports.bankruptcy import ACTIONS, PAST, PEOPLE, QUIET, explained, scorecard
 
 import resp
 from resp.errors import DataError
@@ -34,27 +34,31 @@ def test_the_report_is_self_contained_and_user_text_stays_text():
     markup = '<img src="{}"> & {{{{ 1 }}}}'.format
     X = PEOPLE.set_axis([markup(n) for n in range(20)])
     result = explained(110, X, ACTIONS.replace(savings={"label": markup("label")}))
-    options = {"wording": {"bankruptcy": markup("why")}}
+    options = {"wording": {"bankruptcy": markup("why")}, "reference": PAST}
     page = Page(html_report(result, title=markup("title"), by=[markup("group")] * 20, **options))
     assert all(markup(place) in page.text for place in (0, "label", "title", "why", "group"))
     assert "svg" in page.tags and {"img", "link"}.isdisjoint(page.tags) and not page.all("src")
     assert set(page.all("href")) == {"#review", "#notices", "#notice-1"}
     assert ACTIONS.fingerprint() in page.text
-    assert "img" not in Page(draft_notices(result, **options).letters()).tags
+    assert "img" not in Page(draft_notices(result, **options).letters(hold=False)).tags
 
 
 def test_a_long_report_counts_everyone_shows_the_review_list_first_and_says_where_the_rest_are():
-    page = Page(html_report(explained(110, PEOPLE[::-1]), limit=2))
+    page = Page(html_report(explained(110, PEOPLE[::-1]), limit=2, reference=PAST))
     assert page.all("data-id") == ["14", "0"]
     assert "2 of the 4 notices" in page.text and "draft_notices(result) has every" in page.text
     assert "Savings 3 (75.0%)" in page.text
-    assert "0 of the 1 rows to review" in Page(html_report(explained(110), limit=0)).text
+    assert (
+        "0 of the 1 rows to review"
+        in Page(html_report(explained(110), limit=0, reference=PAST)).text
+    )
 
 
 @pytest.mark.parametrize(
     ("options", "outcome", "words"),
     [
-        ({}, None, "predicts the good outcome (its label 1)."),
+        ({}, None, "predicts the good outcome (its label 1, as no target was stated)."),
+        ({"target": 1}, None, "predicts the good outcome (its label 1)."),
         (
             {"target": 0, "threshold": 0.93},
             "repayment",
@@ -84,7 +88,7 @@ def test_obstacles_of_many_fixed_rows_come_from_a_sample_that_their_order_cannot
     actions = ACTIONS.replace(savings={"max_increase": 1})
     pages = [html_report(resp.explain(scorecard(110), x, actions), limit=0) for x in (X, X[::-1])]
     first, second = (Page(page).text.partition("locked out")[2] for page in pages)
-    assert first == second and "a random sample of 200 of the 300 fixed" in first
+    assert first == second and "a sample of 200 of the 300 fixed" in first
     found = re.search(r"exist\. (\w+) (\d+) \S+ (\w+) (\d+)", first).groups()
     assert {*found[::2]} == {"Bankruptcy", "Savings"} and sum(map(int, found[1::2])) == 200
     assert "150 (50.0%) of the fixed" in first

@@ -49,7 +49,7 @@ def by_definition(score, applicants, reference):
 )
 def test_exact_routes(score, size, how):
     applicants, reference = PEOPLE.iloc[[0, 1, 0]], PEOPLE.iloc[:size]
-    found = shortfalls([score], applicants, reference, FACTORS, seed=0)
+    found = shortfalls([score], applicants, reference, FACTORS)
     assert found.how == how
     np.testing.assert_allclose(found.values, by_definition(score, applicants, reference), atol=1e-9)
 
@@ -58,15 +58,15 @@ def test_a_logistic_function_adds_up_in_log_odds():
     def chance(X):
         return 1 / (1 + np.exp(-scorecard(X)))
 
-    found = shortfalls([chance, log_odds(chance)], PEOPLE[:3], PEOPLE, FACTORS, seed=0)
-    exact = shortfalls([scorecard], PEOPLE[:3], PEOPLE, FACTORS, seed=0)
+    found = shortfalls([chance, log_odds(chance)], PEOPLE[:3], PEOPLE, FACTORS)
+    exact = shortfalls([scorecard], PEOPLE[:3], PEOPLE, FACTORS)
     np.testing.assert_allclose(found.values, exact.values, atol=1e-9)
 
 
 def test_sampling_names_no_factor_that_helped_and_misses_few_that_hurt(monkeypatch):
-    found = shortfalls([tangled], PEOPLE[:100], PEOPLE, FACTORS, seed=0)
+    found = shortfalls([tangled], PEOPLE[:100], PEOPLE, FACTORS)
     monkeypatch.setattr(shortfall, "EXACT_HYBRIDS", 10**6)
-    exact = shortfalls([tangled], PEOPLE[:100], PEOPLE, FACTORS, seed=0)
+    exact = shortfalls([tangled], PEOPLE[:100], PEOPLE, FACTORS)
     assert (found.how, exact.how) == ("sampled Shapley", "exact Shapley")
     named = found.values > found.noise
     assert (exact.values[named] > 0).all()
@@ -74,10 +74,9 @@ def test_sampling_names_no_factor_that_helped_and_misses_few_that_hurt(monkeypat
     assert (np.abs(found.values - exact.values) <= found.noise).mean() > 0.97
 
 
-def test_a_sample_depends_on_the_seed_and_not_on_the_batch(monkeypatch):
-    whole = shortfalls([tangled], PEOPLE[:9], PEOPLE, FACTORS, seed=0).values
+def test_an_estimate_does_not_depend_on_the_batch(monkeypatch):
+    whole = shortfalls([tangled], PEOPLE[:9], PEOPLE, FACTORS).values
     monkeypatch.setattr(shortfall, "BATCH_CELLS", 6000)
     shuffled = PEOPLE.iloc[::-1, ::-1]
-    part = shortfalls([tangled], shuffled.loc[[8, 3]], shuffled, FACTORS, seed=0).values
+    part = shortfalls([tangled], shuffled.loc[[8, 3]], shuffled, FACTORS).values
     np.testing.assert_allclose(part, whole[[8, 3]])
-    assert not np.allclose(shortfalls([tangled], PEOPLE[:9], PEOPLE, FACTORS, 1).values, whole)

@@ -194,9 +194,9 @@ def test_a_row_that_the_model_never_decided_is_no_denial_anywhere():
     X = data.X[:100].astype({"age": float})
     blank = X.index[model.predict(X) == 1][:10]
     X.loc[blank, "age"] = np.nan
-    result = resp.explain(model, X, data.actions)
+    result = resp.explain(model, X, data.actions, target=1)
     notices, page = draft_notices(result), " ".join(html_report(result).split())
-    assert len(notices.table) == 23 == notices.letters().count("<article")
+    assert len(notices.table) == 23 == notices.letters(hold=False).count("<article")
     assert notices.review["row"][-10:].tolist() == blank.tolist()
     assert "denies 23 of 100" in page and "Another 10 were not decided" in page
     decisions = results_table(result)["decision"].value_counts().to_dict()
@@ -219,22 +219,28 @@ def test_a_row_that_the_model_never_decided_is_no_denial_anywhere():
     ],
 )
 @NO_WARNING
-def test_a_poor_reference_group_gets_a_warning(denied, approved, method, message):
+def test_a_poor_reference_group_holds_its_letters(denied, approved, method, message):
     passes = points(LOANS) >= 240
     X = pd.concat([LOANS[~passes][:denied], LOANS[passes][:approved]])
-    result = resp.explain(in_points(), X, resp.ActionSet({"income": resp.Integer(min=0, max=99)}))
+    result = resp.explain(
+        in_points(), X, resp.ActionSet({"income": resp.Integer(min=0, max=99)}), target=1
+    )
     for _ in range(2):
         with pytest.warns(UserWarning, match=f"{message}.*--reference"):
             notices = draft_notices(result, method=method)
-    assert approved or len(notices.review) == denied
-    assert draft_notices(result, method=method, reference=LOANS).review.empty
+    assert len(notices.review) == len(notices.table) and "<article" not in notices._page(hold=True)
+    wording = resp.reports.Wording(permitted=["age"])
+    assert draft_notices(result, method=method, reference=LOANS, wording=wording).review.empty
 
 
 def test_a_sensitive_factor_as_a_reason_or_a_change_sends_a_notice_to_review():
     actions = resp.ActionSet({name: resp.Integer(min=0, max=99) for name in ("income", "age")})
-    result = resp.explain(in_points(), LOANS, actions)
+    result = resp.explain(in_points(), LOANS, actions, target=1)
+    wording = resp.reports.Wording(permitted=["age"])  # which sensitive overrules
     for name, in_changes in [("cash", False), ("age", True)]:
-        notices = draft_notices(result, sensitive=[name], groups={"Means": ["cash", "dti"]})
+        notices = draft_notices(
+            result, wording=wording, sensitive=[name], groups={"Means": ["cash", "dti"]}
+        )
         factor = "Means" if name == "cash" else name
         as_reason = set(notices.reasons["row"][notices.reasons["factor"] == factor])
         as_change = set(notices.changes["row"][notices.changes["text"].str.startswith(name)])

@@ -2,7 +2,7 @@ import re
 from pathlib import Path
 
 import pytest
-from reports.bankruptcy import PEOPLE, QUIET, explained, points
+from reports.bankruptcy import PAST, PEOPLE, QUIET, explained, points
 
 from resp.errors import DataError
 from resp.reports import Wording, audit_reasons, draft_notices
@@ -63,7 +63,9 @@ def test_a_slip_in_the_file_is_named(read, text, message):
 
 def test_a_letter_without_its_address_is_listed_for_review():
     result = explained(80, PEOPLE.assign(town=[None] + ["x"] * 19))
-    notices = draft_notices(result, sentences={"recipient": "{town}"})
+    notices = draft_notices(
+        result, reference=PAST.assign(town="x"), sentences={"recipient": "{town}"}
+    )
     assert notices.review["review"].tolist() == ["The letter has no town."]
 
 

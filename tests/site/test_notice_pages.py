@@ -65,8 +65,9 @@ def test_the_report_prints_without_the_notices(visit, demo):
 
 def test_the_letters_print_one_to_a_page_with_nothing_internal(visit, demo, notices):
     sheets, text = printed(visit(demo / "letters.html"))
-    assert sheets == len(notices) and not INTERNAL.search(text)
-    assert sorted(re.findall(r"application number: (\d+)", text)) == notices.index.tolist()
+    ready = notices.index[notices["review"].isna()].tolist()
+    assert sheets == len(ready) < len(notices) and not INTERNAL.search(text)
+    assert re.findall(r"application number: (\d+)", text) == ready
 
 
 def test_search_and_the_review_lists_links(visit, demo, notices):
@@ -81,6 +82,25 @@ def test_search_and_the_review_lists_links(visit, demo, notices):
         assert shown.bounding_box()["y"] < page.viewport_size["height"]
     page.get_by_label("Find by id").fill("0001")  # who was approved
     assert not shown.count() and page.get_by_text("No notice on this page").is_visible()
+
+
+def test_only_the_very_id_opens_a_letter(visit, tmp_path):
+    X = pd.DataFrame({"savings": [9, 2, 9, 2, 2]}, ["12", "123", "a7", "A7", "beyond"])
+    actions = resp.ActionSet({"savings": resp.Integer(max=10, direction="up")})
+    result = resp.explain(lambda X: X["savings"] / 10, X, actions, threshold=0.7)
+    with pytest.warns(UserWarning, match="reference group"):
+        html = resp.reports.html_report(result, limit=2)
+    (tmp_path / "r.html").write_text(html, encoding="utf-8")
+    page = visit(tmp_path / "r.html")
+    box, shown = page.get_by_label("Find by id"), page.locator(".letter:visible")
+    for other in ("12", "a7", "", "beyond"):
+        box.fill("123")
+        assert "Application 123" in shown.inner_text()
+        box.fill(other)
+        assert not shown.count()
+    assert page.get_by_text("may still be denied").is_visible()
+    box.fill("12")
+    assert "Application 123" not in printed(page)[1]
 
 
 def test_long_and_right_to_left_ids_on_a_phone(visit, tmp_path):

@@ -12,13 +12,13 @@ import tomli_w
 from resp.actions.formula import parse
 from resp.actions.lookalikes import is_date, why_not_levels
 from resp.actions.relations import find_relations
+from resp.actions.special_codes import likely_codes
 from resp.errors import DataError, warn
 
 MAX_LEVELS = 100
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|uuid|ref|reference))$|[a-z]I[Dd]$")
 _WORD_START = re.compile(r"(?<=[\W_])(?=[^\W_])|(?<=[a-z])(?=[A-Z\d])")
-_NINES = re.compile(r"9+[6-9]")
 
 _AN_ID = "Likely an id: no two rows share a value."
 _INSTRUCTIONS = """\
@@ -75,7 +75,7 @@ def infer_features(X: pd.DataFrame) -> dict[str, Any]:
     """
     features, _, _, derived = _draft(X)
     for name, formula in derived.items():
-        features[name]["why"] += f" {_derived_line(name, formula)}"
+        features[name]["why"] += f" {derived_line(name, formula)}"
     return {"format": 1, "features": features}
 
 
@@ -93,8 +93,8 @@ def draft_toml(X: pd.DataFrame, reads: Sequence[str] | None = None) -> str:
             continue
         keys = dict(features[name])
         lines += _comment(keys.pop("why", ""))
-        lines += [f"# {_derived_line(name, derived[name])}"] if name in derived else []
-        lines.append(_line(name, keys))
+        lines += [f"# {derived_line(name, derived[name])}"] if name in derived else []
+        lines.append(feature_line(name, keys))
     for group in groups:
         lines += ["", "# Every row obeys this rule. If it must always hold, remove the # signs."]
         lines += ["# [[constraints]]", *(f"# {_pair(*pair)}" for pair in group.items())]
@@ -111,11 +111,11 @@ def _with_parts(X: pd.DataFrame, reads: Sequence[str]) -> list[str]:
     return names
 
 
-def _derived_line(name: str, formula: str) -> str:
-    return _line(name, {"type": "derived", "formula": formula})
+def derived_line(name: str, formula: str) -> str:
+    return feature_line(name, {"type": "derived", "formula": formula})
 
 
-def _line(name: str, keys: dict[str, Any]) -> str:
+def feature_line(name: str, keys: dict[str, Any]) -> str:
     return f"{_key(name)} = {{ {', '.join(_pair(*pair) for pair in keys.items())} }}"
 
 
@@ -165,12 +165,12 @@ def _point_out_derived(X: pd.DataFrame, features: dict[str, Any]) -> dict[str, s
         for name, feature in features.items()
         if "min" in feature and feature["min"] < feature["max"] and feature.get("why") != _AN_ID
     }
-    codes = {name: _special_codes(np.unique(c[np.isfinite(c)])) for name, c in columns.items()}
+    codes = {name: likely_codes(column) for name, column in columns.items()}
     found = find_relations(columns, codes)
-    for name, (_, fits_all) in found.items():
+    for name, (_, _, fits_all) in found.items():
         doubt = "" if fits_all else " Some rows may not fit: see ActionSet.check."
         features[name]["why"] = f"Likely derived from other columns.{doubt} If so, use:"
-    return {name: formula for name, (formula, _) in found.items()}
+    return {name: formula for name, (formula, _, _) in found.items()}
 
 
 def _feature(name: str, column: pd.Series) -> dict[str, Any] | str:
@@ -216,25 +216,18 @@ def _number(name: str, numbers: np.ndarray) -> dict[str, Any] | str:
     if set(values) <= {0, 1}:
         return {"type": "binary", "mutable": False}
     whole = bool((values % 1 == 0).all())
-    low, high = (int(value) if whole else float(value) for value in values[[0, -1]])
+    codes = likely_codes(values)
+    ends = np.setdiff1d(values, codes)[[0, -1]]  # bounds that held a code would call it an amount
+    low, high = (int(value) if whole else float(value) for value in ends)
     feature = {"type": "integer" if whole else "real", "mutable": False, "min": low, "max": high}
     is_counter = len(values) > 20 and high - low == len(values) - 1
     if whole and len(values) == len(numbers) and (is_counter or _ID_NAME.search(name)):
         feature["why"] = _AN_ID
-    elif codes := _special_codes(values):
-        feature["why"] = f"Likely special codes. If so, add special = {codes} and mend the range."
+    elif codes:
+        feature["why"] = (
+            f"Likely special codes. If so, add special = {codes}; if not, widen the range."
+        )
     return feature
-
-
-def _special_codes(values: np.ndarray) -> list[int]:
-    """A few negatives in a column that is otherwise not, or nines far above the rest."""
-    negative, rest = values[values < 0], values[values >= 0]
-    are_codes = len(negative) <= 3 and len(rest) > len(negative) + 1 and (negative % 1 == 0).all()
-    codes = [int(value) for value in negative] if are_codes else []
-    nines: list[int] = []
-    while len(rest) > 1 and rest[-1] % 1 == 0 and _NINES.fullmatch(str(int(rest[-1]))):
-        nines, rest = [int(rest[-1]), *nines], rest[:-1]
-    return codes + (nines if nines and nines[0] > 1.5 * rest[-1] else [])
 
 
 def _groups(flags: pd.DataFrame) -> Iterator[dict[str, Any]]:

@@ -138,6 +138,7 @@ class Numeric(Feature):
     max_increase: Positive | StrictStr | None = None
     max_decrease: Positive | StrictStr | None = None
     special: tuple[Number, ...] = ()
+    independent: StrictBool = False  # though it looks worked out from others, it does not follow
 
     @pydantic.model_validator(mode="after")
     def _check(self) -> Self:

@@ -1,6 +1,7 @@
-"""Find the columns of a table that are a ratio, a sum or a difference of two others."""
+"""Find the columns of a table that are worked out from one or two others, as a ratio is."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -9,14 +10,19 @@ from resp.actions.formula import parse, written
 from resp.arrays import Array
 from resp.precision import FLOAT32_ROUNDING, STORED_ROUNDING
 
-SHAPES = {shape: parse(shape) for shape in ("a / b", "100 * a / b", "a + b", "a - b")}
-PROBES = 200  # rows on which every pair of columns is tried; the few that pass get all rows
-LEAST_EVIDENCE = 10  # probes that the formula gets right, and that a copy of one part would not
+RATIOS = ("a / b", "100 * a / b", "12 * a / b", "a / (b + 1)")
+OTHERS = ("a + b", "a - b", "a * b", "a / 12", "log(a)", "log(a + 1)", "a * a")
+SHAPES = {shape: parse(shape) for shape in (*RATIOS, *OTHERS)}
+PROBES = 48  # rows on which every pair of columns is tried; the few that pass get all rows
+LEAST_EVIDENCE = 10  # distinct rows that the formula gets right, and that a lazy guess would not
+LEAST_PRECISE_EVIDENCE = 3  # the same, for a ratio that is stored with all its digits
+MISSES = 0.1  # for each row of evidence: real tables hold capped and outdated cells
 MOST_DECIMALS = 6
 
 
 class Relation(NamedTuple):
     formula: str
+    parts: set[str]
     fits_all: bool  # False if a gap or a code was filled in, or a half was rounded the other way
 
 
@@ -26,97 +32,146 @@ class _Guess(NamedTuple):
     target: int
     shape: str
     a: int
-    b: int
-    decimals: int | None  # to which the target seems to be rounded
+    b: int  # the same as ``a``, in a shape of one column
+    decimals: int  # to which the target seems to be rounded, or one more than the most
 
 
 def find_relations(
-    columns: Mapping[str, Array], codes: Mapping[str, list[int]]
+    columns: Mapping[str, Array],
+    codes: Mapping[str, Collection[float]],
+    moving: Collection[str] | None = None,
+    known: Mapping[str, Collection[str]] = {},
 ) -> dict[str, Relation]:
-    """For each column that two others give, its formula. No formula leads back to its own column.
+    """For each column that others give, its formula. No formula leads back to its own column.
 
-    A formula must hold on every row in which the three have values, and none of their ``codes``.
+    Cells that are missing or hold one of their ``codes`` do not count. With ``moving``, only ties
+    to those columns are sought. ``known`` has the parts of columns that have a formula already.
     """
     names = [name for name in columns if "`" not in name]
-    if len(names) < 3:
+    if len(names) < 2:
         return {}
     table = np.array([columns[name] for name in names], dtype=float)
     for line, name in zip(table, names, strict=True):
-        line[np.isinf(line) | np.isin(line, codes[name])] = np.nan
+        line[np.isinf(line) | np.isin(line, list(codes[name]))] = np.nan
 
-    guesses = [guess for target in range(len(names)) for guess in _guesses(table, target)]
-    parts: dict[int, set[int]] = {}
+    moves = np.array([name in (moving or ()) for name in names])
+    is_part = np.ones(len(names), dtype=bool) if moving is None else moves
+    guesses = list(_guesses(table, is_part))
+    if guesses and moving is not None:  # the column that moves may itself be the ratio
+        is_part = np.isin(range(len(names)), [(each.target, each.a, each.b) for each in guesses])
+        guesses = list(_guesses(table, is_part))
+
+    parts = {name: set(its_parts) for name, its_parts in known.items()}
     found = {}
-    for guess in sorted(guesses, key=_likeliest_first):
-        target, shape, a, b, decimals = guess
-        if target in parts or _leads_to(parts, {a, b}, target):
-            continue
-        given = SHAPES[shape]({"a": table[a], "b": table[b]})
-        if not _differs(table[target], given, decimals).any():
-            parts[target] = {a, b}
-            text = shape.replace("a", "{0}").replace("b", "{1}")
-            text = text.format(written(names[a]), written(names[b]))
-            if _differs(table[target], given).any():
-                text = f"round({text}, {decimals})"
-            found[names[target]] = Relation(text, _fits_all(text, columns, names[target]))
+    for target, shape, a, b, _ in sorted(guesses, key=lambda each: _likeliest_first(each, moves)):
+        name = names[target]
+        if name not in parts and not _leads_to(parts, {names[a], names[b]}, name):
+            parts[name] = {names[a], names[b]}
+            text = _in_words(shape, names[a], names[b], table[target], table[a], table[b])
+            found[name] = Relation(text, parts[name], _fits_all(text, columns, name))
     return found
 
 
-def _guesses(table: Array, target: int) -> Iterator[_Guess]:
-    rows = np.flatnonzero(np.abs(table[target]) > 0)
-    if len(rows) < LEAST_EVIDENCE:
-        return
-    probes = table[:, rows[np.linspace(0, len(rows) - 1, min(len(rows), PROBES)).astype(int)]]
-    decimals = _decimals(probes[target])
-    # Rare values come first, since they rule out the most pairs.
-    _, value, counts = np.unique(probes[target], return_inverse=True, return_counts=True)
-    probes = probes[:, np.argsort(counts[value], kind="stable")]
-    # Where the target equals a part, a copy of that part and a column of zeros would do as well.
-    is_unlike = _differs(probes[target], probes, decimals)
-    is_part = (is_unlike.sum(axis=1) >= LEAST_EVIDENCE) & (np.isnan(probes).mean(axis=1) <= 0.5)
-    can_divide = (np.abs(probes) > 0).mean(axis=1) >= 0.5
-    pairs = np.argwhere(np.outer(is_part, is_part) & ~np.eye(len(table), dtype=bool))
+def _guesses(table: Array, is_part: Array) -> Iterator[_Guess]:
+    """The formulas that hold, of those that read at least one of the marked columns."""
+    probes = table[:, :: table.shape[1] // PROBES + 1]
+    decimals = _decimals(table)
+    tolerance = _tolerance(probes, decimals[:, None])
+    shapes, a, b, given = _all_formulas(probes, is_part)
 
-    for shape, formula in SHAPES.items():
-        a, b = pairs[can_divide[pairs[:, 1]]].T if "/" in shape else pairs.T
-        for probe in probes.T:
-            kept = ~_differs(probe[target], formula({"a": probe[a], "b": probe[b]}), decimals)
-            a, b = a[kept], b[kept]
-            if len(a) <= PROBES:
-                break
-        given = formula({"a": probes[a], "b": probes[b]})
-        evidence = (~np.isnan(given) & is_unlike[a] & is_unlike[b]).sum(axis=1)
-        holds = ~_differs(probes[target], given, decimals).any(axis=1)
-        for at in np.flatnonzero(holds & (evidence >= LEAST_EVIDENCE)):
-            yield _Guess(target, shape, int(a[at]), int(b[at]), decimals)
-
-
-def _decimals(values: Array) -> int | None:
-    for decimals in range(MOST_DECIMALS + 1):
-        if np.allclose(values.round(decimals), values, rtol=FLOAT32_ROUNDING, atol=0):
-            return decimals
-    return None
+    # A rare value rules out the most formulas, and 0 the fewest.
+    n_equal = (probes[:, :, None] == probes[:, None, :]).sum(axis=2)
+    is_telling = np.abs(probes) > 0
+    rarest_first = np.argsort(np.where(is_telling, n_equal, np.inf), axis=1, kind="stable")
+    for target in np.flatnonzero(is_telling.sum(axis=1) >= LEAST_PRECISE_EVIDENCE).tolist():
+        rows = rarest_first[target, : is_telling[target].sum()]
+        stored = probes[target, rows, None]
+        slack = tolerance[target, rows, None]
+        # A formula must meet one of the first three values, and most of the others.
+        left = np.flatnonzero((np.abs(given[rows[:3]] - stored[:3]) <= slack[:3]).any(axis=0))
+        for count in (8, len(rows)):
+            gaps = np.abs(given[rows[:count, None], left] - stored[:count])
+            hits = (gaps <= slack[:count]).sum(axis=0)
+            misses = (gaps > slack[:count]).sum(axis=0)
+            left = left[(hits >= LEAST_PRECISE_EVIDENCE) & (3 * misses <= hits)]
+        for at in left[(a[left] != target) & (b[left] != target)].tolist():
+            guess = _Guess(target, shapes[at], int(a[at]), int(b[at]), int(decimals[target]))
+            if _holds(guess, table):
+                yield guess
 
 
-def _differs(stored: Array, given: Array, decimals: int | None = None) -> Array:
-    """Where both have a value, and rounding cannot account for the gap."""
-    rounding = 0 if decimals is None else 0.5 / 10**decimals
-    return np.abs(stored - given) > rounding + STORED_ROUNDING * np.abs(stored)
+def _all_formulas(probes: Array, is_part: Array) -> tuple[Array, Array, Array, Array]:
+    """Each formula's shape and two columns, and for each probe what each formula gives."""
+    is_same = np.eye(len(probes), dtype=bool)
+    is_wanted = is_part[:, None] | is_part
+    pairs = {1: np.nonzero(is_wanted & is_same), 2: np.nonzero(is_wanted & ~is_same)}
+    values = {n: {"a": probes[a].T, "b": probes[b].T} for n, (a, b) in pairs.items()}
+    sizes = [len(formula.names) for formula in SHAPES.values()]
+    given = np.hstack([each(values[n]) for each, n in zip(SHAPES.values(), sizes, strict=True)])
+    shapes = np.array(list(SHAPES), dtype=object).repeat([len(pairs[n][0]) for n in sizes])
+    a, b = np.hstack([pairs[n] for n in sizes])
+    return shapes, a, b, np.ascontiguousarray(given)
 
 
-def _likeliest_first(guess: _Guess) -> tuple[float, ...]:
-    """Any of three columns follows from the others. A ratio has most digits, or is added last."""
-    digits = np.inf if guess.decimals is None else guess.decimals
-    return -digits if "/" in guess.shape else 0, -guess.target, guess.a, guess.b
+def _holds(guess: _Guess, table: Array) -> bool:
+    stored, a, b = cells = table[[guess.target, guess.a, guess.b]]
+    tolerance = _tolerance(stored, guess.decimals)
+    gap = np.abs(stored - SHAPES[guess.shape]({"a": a, "b": b}))
+    # A copy of one part, or the commonest value, would be right in the other rows too.
+    is_evidence = (gap <= tolerance) & (np.abs(cells[1:] - stored) > tolerance).all(axis=0)
+    if (gap > tolerance).sum() > MISSES * is_evidence.sum():
+        return False
+    values, counts = np.unique(stored[~np.isnan(stored)], return_counts=True)
+    is_evidence &= (stored != values[counts.argmax()]) | (counts.max() == 1)
+    if (gap > tolerance).sum() > MISSES * is_evidence.sum():
+        return False
+    is_precise = guess.shape in RATIOS and guess.decimals >= MOST_DECIMALS
+    needed = LEAST_PRECISE_EVIDENCE if is_precise else LEAST_EVIDENCE
+    return np.unique(cells[:, is_evidence], axis=1).shape[1] >= needed
 
 
-def _leads_to(parts: Mapping[int, set[int]], columns: set[int], target: int) -> bool:
+def _decimals(table: Array) -> Array:
+    """For each column, the fewest decimals that hold its values."""
+    some = np.nan_to_num(table[:, :: table.shape[1] // (4 * PROBES) + 1])
+    decimals = np.full(len(table), MOST_DECIMALS + 1)
+    for count in range(MOST_DECIMALS, -1, -1):
+        is_round = np.abs(some.round(count) - some) <= FLOAT32_ROUNDING * np.abs(some)
+        decimals[is_round.all(axis=1)] = count
+    return decimals
+
+
+def _tolerance(stored: Array, decimals: Array | int = MOST_DECIMALS + 1) -> Array:
+    """How far rounding can have moved a cell from what its formula gives."""
+    rounding = np.where(decimals > MOST_DECIMALS, 0, 0.5 / 10.0**decimals)
+    return rounding + STORED_ROUNDING * np.abs(stored)
+
+
+def _likeliest_first(guess: _Guess, moves: Array) -> tuple[float, ...]:
+    """Any of three columns follows from the others.
+
+    A ratio has the most digits. Failing that, it is one that nobody acts on, or was added last.
+    """
+    digits = guess.decimals if "/" in guess.shape or "log" in guess.shape else 0
+    return -digits, moves[guess.target], -guess.target, guess.a, guess.b
+
+
+def _leads_to(parts: Mapping[str, set[str]], columns: set[str], target: str) -> bool:
     while columns and target not in columns:
         columns = {part for column in columns for part in parts.get(column, ())}
     return bool(columns)
 
 
+def _in_words(shape: str, first: str, second: str, stored: Array, a: Array, b: Array) -> str:
+    names = {"a": written(first), "b": written(second)}
+    text = re.sub(r"\b[ab]\b", lambda found: names[found[0]], shape)
+    gap = np.abs(stored - SHAPES[shape]({"a": a, "b": b}))
+    decimals = _decimals(stored[None]).item()
+    is_rounded = (gap > _tolerance(stored)) & (gap <= _tolerance(stored, decimals))
+    return f"round({text}, {decimals})" if is_rounded.any() else text
+
+
 def _fits_all(text: str, columns: Mapping[str, Array], name: str) -> bool:
-    stored, given = columns[name], parse(text)(columns)
+    stored = columns[name]
+    given = parse(text)(columns)
     same_gaps = np.isfinite(stored) == np.isfinite(given)
-    return bool(same_gaps.all() and not _differs(stored, given).any())
+    return bool(same_gaps.all() and not (np.abs(stored - given) > _tolerance(stored)).any())

@@ -152,5 +152,6 @@ def range_in_words(low: Any, high: Any) -> str:
 
 
 def meaning(entry: Spec) -> dict[str, object]:
-    """An entry without the words that are there for people."""
-    return {key: value for key, value in entry.to_dict().items() if key not in ("label", "why")}
+    """An entry without the keys that change no action."""
+    remarks = ("label", "why", "independent")
+    return {key: value for key, value in entry.to_dict().items() if key not in remarks}

@@ -50,6 +50,7 @@ def find_cheapest(
     points, optimal = known.copy(), np.zeros(len(known), dtype=bool)
     for rows, outlook in outlooks(problem) if len(problem) else ():
         found, proven = _by_bounds(outlook, costs, points[rows], tick)
+        _undo_hidden_steps(outlook, found, proven, known[rows])
         if len(left := np.flatnonzero(~proven)):
             single, is_optimal = (part[rows[left]] for part in singles())
             is_cheaper = outlook.cost(costs, left, single) < outlook.cost(costs, left, found[left])
@@ -61,8 +62,22 @@ def find_cheapest(
         searches = {row: _improve(outlook, table, row, costs, found[row]) for row in left.tolist()}
         for row, better in run_together(outlook.problem, searches, tick).items():
             found[row], proven[row] = better
+        _undo_hidden_steps(outlook, found, proven, known[rows])
         points[rows], optimal[rows] = found, proven
     return rounded(problem, shrunk(problem, points, ~optimal)), optimal
+
+
+def _undo_hidden_steps(outlook: Outlook, points: Points, proven: Array, known: Points) -> None:
+    """Where any step would do, a search can end on one so small that it passes for rounding."""
+    for (states, rows, state), _ in outlook.lots:
+        start = states.start[state]
+        new = points[rows[:, None], states.columns]
+        has_moved = np.abs(new - start) > 0
+        has_step = states.rules.own_steps(start, new) != 0
+        has_cause = has_step @ (states.rules.effect != 0)
+        hidden = rows[(has_moved & ~has_cause).any(axis=1)]
+        points[hidden] = known[hidden]
+        proven[hidden] = False
 
 
 def cheapest_single_actions(

@@ -66,7 +66,7 @@ class Refiner:
         at, step = (self.state, self.member), self._step(now)
         start, width = self.states.start[at], self.states.last[at] - self.states.first[at]
         unfinished = (self.states.rules.unit[self.member] == 0) & (width > 0)
-        decimals = _decimals(width)
+        decimals = _decimals(self.problem, self.states)[at]
         for more in range(MORE_DECIMALS):
             scale = 10.0 ** (decimals + more)
             for outward in (0, 1):  # the nearest value, and then the next one further out
@@ -114,9 +114,13 @@ class Refiner:
         return which[allowed], own[allowed]
 
 
-def _decimals(width: Array) -> Array:
-    """How many decimals are shown of a feature whose steps span this much."""
-    return np.fmax(2, 3 - np.floor(np.log10(np.where(width, width, 1))))
+def _decimals(problem: Problem, states: States) -> Array:
+    """For each state and feature, the decimals to show: the user's, or by the span of its steps."""
+    width = states.last - states.first
+    usual = np.fmax(2, 3 - np.floor(np.log10(np.where(width > 0, width, 1))))
+    given = dict(problem.settings.decimals)
+    own = np.array([given.get(name, np.nan) for name in states.rules.names])
+    return np.where(np.isnan(own), usual, own)
 
 
 def shrunk(problem: Problem, points: Points, wanted: Array) -> Points:
@@ -142,7 +146,7 @@ def rounded(problem: Problem, points: Points) -> Points:
         if (continuous := states.rules.mutable & (states.rules.unit == 0)).any():
             cells, start = (rows[:, None], states.columns), states.start[state]
             own = states.rules.own_steps(start, points[cells])
-            scale, way = 10.0 ** _decimals((states.last - states.first)[state]), np.sign(own)
+            scale, way = 10.0 ** _decimals(problem, states)[state], np.sign(own)
             is_continuous[rows] |= (continuous & (own != 0)).any(axis=1)
             scaled = (start + own) * scale
             tries = np.rint(scaled), way * np.floor(way * scaled + LONG_ROUNDING) + way

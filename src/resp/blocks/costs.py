@@ -25,7 +25,10 @@ class Costs:
         rules, reach = states.rules, states.reach
         is_category = np.array([feature.type == "category" for feature in rules.features])
         span = np.array([feature.span for feature in rules.features])
-        span = np.where(is_category, 1, np.where(np.isinf(span), np.where(reach, reach, 1), span))
+        # From outside the bounds a step can be longer than the range. It still costs at most 1.
+        longest = np.fmax(-states.least, states.most)
+        span = np.where(np.isinf(span), np.where(reach, reach, 1), np.fmax(span, longest))
+        span = np.where(is_category, 1, span)
         prices = np.array([self.prices.get(name, np.nan) for name in rules.names])
         price = np.where(np.isnan(prices), 1 / span, prices)
         return self.fee + price * is_category, price * ~is_category

@@ -9,6 +9,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.extending import register_jitable
 
+from resp.errors import raise_if_fatal
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 # numba notices an edit only in a function's own file, so the cache's name depends on them all.
@@ -35,10 +37,11 @@ def entry_point(function: F) -> F:
     def call(*arguments: Any) -> Any:
         try:
             return routes[0](*arguments)
-        except MemoryError:
-            raise
-        except Exception:  # a full disk or a damaged cache. Any other error comes again.
+        except Exception as error:  # a full disk or a damaged cache. Any other error comes again.
+            raise_if_fatal(error)
+            if routes[0] is uncached:
+                raise
             routes[0] = uncached
-            return uncached(*arguments)
+            return call(*arguments)
 
     return cast(F, call)

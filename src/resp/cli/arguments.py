@@ -35,7 +35,11 @@ def _explain(command: argparse.ArgumentParser) -> None:
     _inputs(command, needs_model=True)
     add = command.add_argument
     add("--actions", type=Path, required=True, metavar="A.toml", help="the action set")
-    add("--target", metavar="T", help="the model's class that means approved (default: 1)")
+    add(
+        "--target",
+        metavar="T",
+        help="the model's class that means approved (default: 1; notices need it stated)",
+    )
     cut_off = command.add_mutually_exclusive_group().add_argument
     cut_off(
         "--threshold", type=float, metavar="P", help="approve from this probability of the target"
@@ -67,13 +71,19 @@ def _explain(command: argparse.ArgumentParser) -> None:
     add("--out", type=Path, help="results: .csv, .tsv, .xlsx or .parquet (default: CSV to stdout)")
     add("--report", type=Path, help="a self-contained .html page with charts")
     add("--notices", type=Path, help="a table of draft notices, in any format of --out")
-    add("--letters", type=Path, help="an .html file to print: every letter, one to a page")
+    add("--letters", type=Path, help="an .html file to print: the ready letters, one to a page")
     add("--record", type=Path, help="a .json file with the run's fingerprints and settings")
     add = command.add_argument_group("notices").add_argument
     add("--wording", type=Path, metavar="W.toml", help="your letter's frame, sentences and codes")
-    add("--hold", action="store_true", help="leave the notices for review out of --letters")
     add(
-        "--reference", type=Path, help="applicants that principal reasons compare with, if not FILE"
+        "--hold",
+        action=argparse.BooleanOptionalAction,
+        help="leave the notices for review out of --letters (the default), or print them last",
+    )
+    add(
+        "--reference",
+        type=Path,
+        help="the applicants to compare with: past ones, or FILE again. Notices need it.",
     )
     add(
         "--method",

@@ -17,13 +17,14 @@ from resp.cli.require import read_rules
 from resp.errors import DataError, ModelError
 from resp.files import load_model, read_table
 from resp.files.columns import matching_levels
-from resp.files.output import check_outputs, table_bytes, write_files
+from resp.files.output import check_outputs, table_bytes, table_format
 from resp.files.words import quoted
 from resp.models.adapters import adapter_for
 from resp.models.classifier import DEFAULT_TARGET
 from resp.models.knock_outs import Require
 from resp.models.parts import entrance, input_columns
 from resp.reports.phrases import Phrases
+from resp.writing import write_files
 
 log = logging.getLogger("resp")
 
@@ -35,6 +36,8 @@ def explain(args: Namespace) -> None:
     actions = ActionSet.from_toml(args.actions)
     wording = reports.Wording.from_toml(args.wording) if args.wording else reports.Wording()
     model = load_model(args.model, trust=args.trust)
+    is_scoring_function = not hasattr(model, "predict") and args.threshold is not None
+    outputs.check_stated(args, needs_target=args.min_points is None and not is_scoring_function)
     policy = {
         "target": _target(model, args.target) if args.min_points is None else DEFAULT_TARGET,
         "threshold": args.threshold,
@@ -44,7 +47,9 @@ def explain(args: Namespace) -> None:
     table = _read(args, actions, model, rules)
     X = _model_columns(table, actions, model, [rule["feature"] for rule in rules])
     reference = None
-    if args.reference:
+    if args.reference and args.reference.resolve() == args.file.resolve():
+        reference = X
+    elif args.reference:
         reference = read_table(args.reference, actions, model, **_spelling(args))
     extras = outputs.extras(args, table, Phrases(actions, wording, X.columns), reference)
     if not actions.mutable:
@@ -52,11 +57,13 @@ def explain(args: Namespace) -> None:
 
     result = resp.explain(model, X, actions, seed=args.seed, n_jobs=args.jobs, **policy)
     results = reports.results_table(result, args.reasons, wording=wording, margin=args.margin)
-    files, summary = outputs.contents(args, result, results, extras)
-    write_files(files)
-    if not args.out:
+    # First and by itself, so that no trouble with another output can lose it.
+    if args.out:
+        write_files({args.out: table_bytes(results, table_format(args.out))})
+    else:
         _print(table_bytes(results, ".csv"))
-    log.info(summary)
+    for line in outputs.write(args, result, extras):
+        log.info(line)
 
 
 def init(args: Namespace) -> None:

@@ -13,8 +13,9 @@ import joblib
 
 from resp import datasets
 from resp.errors import DataError
-from resp.files.output import table_bytes, write_files
+from resp.files.output import table_bytes
 from resp.teaching import lender
+from resp.writing import write_files
 
 _CREDIT = (
     "The applicants are the Statlog German credit data (Hofmann 1994, CC BY 4.0),\n"
@@ -73,6 +74,7 @@ def _command(folder: Path) -> list[str]:
         "--model": "model.joblib",
         "--actions": "actions.toml",
         "--wording": "wording.toml",
+        "--reference": "applicants.csv",
         "--out": "results.csv",
         "--report": "report.html",
         "--notices": "notices.csv",

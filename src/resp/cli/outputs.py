@@ -2,7 +2,7 @@
 
 import json
 from argparse import Namespace
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -13,8 +13,10 @@ from resp.files.codes import given_codes
 from resp.files.output import check_outputs, doubt_name, table_bytes, table_format
 from resp.files.words import fold_name
 from resp.reports.html import LIMIT, checked_groups_of, report_page
+from resp.reports.notices import awaiting
 from resp.reports.phrases import Phrases
 from resp.reports.record import policy_in_words
+from resp.writing import write_files
 
 
 class Extras(NamedTuple):
@@ -32,19 +34,39 @@ def check(args: Namespace) -> None:
     check_outputs(filter(None, outputs), filter(None, inputs))
     for path in filter(None, (args.out, args.notices)):
         table_format(path)
-    for option, needed in (
-        ("by", "report"),
-        ("audit", "report"),
-        ("no_lockout", "report"),
-        ("hold", "letters"),
+    for flag, is_given, needed in (
+        ("--by", args.by, "report"),
+        ("--audit", args.audit, "report"),
+        ("--no-lockout", args.no_lockout, "report"),
+        ("--hold" if args.hold else "--no-hold", args.hold is not None, "letters"),
     ):
-        if getattr(args, option) and not getattr(args, needed):
-            flag = "--" + option.replace("_", "-")
+        if is_given and not getattr(args, needed):
             raise DataError(f"{flag} does nothing without --{needed}. Name that file too.")
     for path in filter(None, (args.report, args.letters)):
         doubt_name(path, "HTML", ".html", ".htm")
     if args.record:
         doubt_name(args.record, "JSON", ".json")
+
+
+def wants_notices(args: Namespace) -> bool:
+    return bool(args.report or args.notices or args.letters)
+
+
+def check_stated(args: Namespace, needs_target: bool) -> None:
+    """A notice must not rest on a guess at who is denied, or at whom they are compared with."""
+    missing = []
+    if needs_target and not args.target:
+        missing.append(
+            "--target, the class that means approved: 1 if 1 is the good outcome, and 0 if 1 is "
+            "default. With the wrong one, the best customers would get denial letters."
+        )
+    if not args.reference:
+        missing.append(
+            "--reference, the applicants whom the principal reasons compare with. Give a file of "
+            f"past ones, or {args.file.name} again to compare this batch with itself."
+        )
+    if missing and wants_notices(args):
+        raise DataError("\n  ".join(["Notices, letters and the report need:", *missing]))
 
 
 def extras(
@@ -64,15 +86,13 @@ def _column(table: pd.DataFrame, name: str) -> str:
     return name if name in alike else alike[0]
 
 
-def contents(
-    args: Namespace, result: Result, results: pd.DataFrame, extras: Extras
-) -> tuple[dict[Path, bytes], str]:
-    """Each file's bytes, and a summary for the terminal."""
+def write(args: Namespace, result: Result, extras: Extras) -> Iterator[str]:
+    """Write all but the results, each before the next is begun. Yields lines for the terminal."""
     phrases = Phrases(result.actions, extras.wording, result.X.columns)
-    files, lines = {}, [_counts(result), policy_in_words(result, phrases)]
-    if args.out:
-        files[args.out] = table_bytes(results, table_format(args.out))
-    if args.report or args.notices or args.letters:
+    yield _counts(result)
+    yield policy_in_words(result, phrases)
+    files = {}
+    if wants_notices(args):
         notices = reports.draft_notices(
             result,
             k=args.reasons,
@@ -81,42 +101,39 @@ def contents(
             wording=extras.wording,
             margin=args.margin,
         )
-        files |= _notice_files(args, result, notices, extras)
-        lines.append(_about_notices(args, notices))
         record = notices.record
+        if args.notices:
+            files[args.notices] = table_bytes(notices.table, table_format(args.notices))
+        if args.letters:
+            files[args.letters] = notices._page(hold=args.hold is not False).encode()
     else:
         record = reports.run_record(result) | {"margin": args.margin}
     if args.record:
         files[args.record] = (json.dumps(record, indent=2) + "\n").encode()
-    return files, "\n".join([*lines, _fingerprints(record)])
-
-
-def _notice_files(
-    args: Namespace, result: Result, notices: reports.Notices, extras: Extras
-) -> dict[Path, bytes]:
-    files = {}
-    if args.notices:
-        files[args.notices] = table_bytes(notices.table, table_format(args.notices))
-    if args.letters:
-        files[args.letters] = notices.letters(hold=args.hold).encode()
+    write_files(files)
+    if wants_notices(args):
+        yield _about_notices(args, notices)
     if args.report:
-        audit = None
-        if extras.codes is not None:
-            most = max([1, *map(len, extras.codes)])
-            audit = reports.audit_reasons(result, extras.codes, k=most, codes=extras.wording)
-        title = f"Recourse report: {args.file.name}"
-        page = report_page(
-            result,
-            notices,
-            title,
-            LIMIT,
-            _elsewhere(args),
-            extras.groups,
-            audit,
-            not args.no_lockout,
-        )
-        files[args.report] = page.encode()
-    return files
+        write_files({args.report: _report(args, result, notices, extras).encode()})
+    yield _fingerprints(record)
+
+
+def _report(args: Namespace, result: Result, notices: reports.Notices, extras: Extras) -> str:
+    audit = None
+    if extras.codes is not None:
+        most = max([1, *map(len, extras.codes)])
+        audit = reports.audit_reasons(result, extras.codes, k=most, codes=extras.wording)
+    return report_page(
+        result,
+        notices,
+        f"Recourse report: {args.file.name}",
+        LIMIT,
+        _elsewhere(args),
+        extras.groups,
+        audit,
+        not args.no_lockout,
+        extras.reference,
+    )
 
 
 def _elsewhere(args: Namespace) -> str:
@@ -140,10 +157,16 @@ def _counts(result: Result) -> str:
 def _about_notices(args: Namespace, notices: reports.Notices) -> str:
     total, to_review = len(notices.table), (notices.table["review"] != "").sum()
     text = f"{total:,} denied, and {to_review:,} of their notices are for review."
-    if args.letters and to_review:
-        place = "were left out of" if args.hold else "are the last letters in"
-        text += f" Those {place} {args.letters.name}."
-    return text
+    if not args.letters or not len(notices.review):
+        return text
+    if args.hold is False:
+        undecided = len(notices.review) - to_review
+        others = f" {awaiting(undecided)}" if undecided else ""
+        return f"{text} Those are the last letters in {args.letters.name}.{others}"
+    return (
+        f"{text} Those were left out of {args.letters.name}, so {awaiting(len(notices.review))} "
+        "--notices and --report say why, and --no-hold prints theirs too."
+    )
 
 
 def _fingerprints(record: dict[str, Any]) -> str:

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from resp.errors import DataError, RespError, require
+from resp.errors import DataError, RespError, raise_if_fatal, require
 from resp.files import limits
 from resp.files.numbers import Percent
 from resp.files.sheet import Line, Sheet, count_names, find_header, is_blank, to_sheet
@@ -37,6 +37,7 @@ def _reading(path: Path, kind: str) -> Iterator[None]:
     except (RespError, PermissionError):
         raise
     except Exception as error:
+        raise_if_fatal(error)
         raise DataError(
             f"{path.name} cannot be read as {kind} ({error}). "
             "It may be damaged, locked by a password, or in another format."

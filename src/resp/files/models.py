@@ -8,7 +8,7 @@ from typing import Any
 import joblib
 from sklearn import metrics
 
-from resp.errors import ModelError, RespError, require
+from resp.errors import ModelError, RespError, raise_if_fatal, require
 from resp.files.words import quoted
 from resp.models.adapters import catboost, lightgbm, xgboost
 
@@ -105,6 +105,7 @@ def load_model(path: str | os.PathLike[str], *, trust: Collection[str] = ()) -> 
             "Install the packages, in the versions, that the model was saved with."
         ) from error
     except Exception as error:  # a damaged file can raise anything
+        raise_if_fatal(error)
         cause = f"{type(error).__name__}: {error}".splitlines()[0]
         raise ModelError(f"{path.name} is damaged, or is not a model file ({cause}).") from error
     if not (hasattr(model, "predict") or callable(model)):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ from resp.arrays import Array
 from resp.blocks.applicants import Applicants
 from resp.blocks.block import find_blocks
 from resp.blocks.faults import find_faults
-from resp.frames import is_none
+from resp.frames import is_none, stacked
 from resp.models.classifier import Classifier
 from resp.problem.problem import Problem
 
@@ -31,11 +32,14 @@ from resp.problem.problem import Problem
 class Domain:
     """What the valid rows ``X``, the action set and the model say that an applicant can be.
 
+    With a ``reference``, the ranges owe nothing to ``X``: each is the feature's bounds, or else
+    its usual values in the reference.
+
     Attributes
     ----------
     actions : the action set, with every other column that counts as an immutable feature.
     low, high : each feature's range: its bounds, or else the range in ``X``.
-    rests_on_data : whether any feature lacks a bound.
+    unbounded : the features that lack a bound.
     free : each feature as it would be if a person could give it any value of that range.
     cuts : for each derived feature, the values at which the model or a knock-out changes.
     can_be_missing : for each feature, whether some row has no value for it.
@@ -43,9 +47,16 @@ class Domain:
     is_category : for each feature, whether its levels have no order.
     """
 
-    def __init__(self, actions: ActionSet, classifier: Classifier, X: pd.DataFrame) -> None:
+    def __init__(
+        self,
+        actions: ActionSet,
+        classifier: Classifier,
+        X: pd.DataFrame,
+        reference: pd.DataFrame | None = None,
+    ) -> None:
         others = [name for name in classifier.reads if name not in actions.features]
-        features = dict(actions.features) | {n: _as_feature(X[n], classifier) for n in others}
+        both = X if reference is None else stacked(X[others], reference[others])
+        features = dict(actions.features) | {n: _as_feature(both[n], classifier) for n in others}
         self.actions = ActionSet(features, actions.constraints)
         everyone = self.actions._read(X)
         self.names = everyone.names
@@ -56,9 +67,12 @@ class Domain:
         bounds = np.array([features[name].bounds for name in self.names], dtype=float).T
         bounds[np.isinf(bounds)] = np.nan
         is_derived = np.isin(self.names, list(everyone.derived))
-        self.rests_on_data = bool(np.isnan(bounds[:, ~is_derived]).any())
+        self.unbounded = list(compress(self.names, np.isnan(bounds).any(axis=0) & ~is_derived))
         # A row may lie outside the bounds, and a column may hold nothing but missing values.
         self.low, self.high = np.fmin(bounds[0], seen[0]), np.fmax(bounds[1], seen[1])
+        if reference is not None:
+            usual = [_usual_range(reference.get(name), features[name]) for name in self.names]
+            self.low, self.high = np.where(np.isnan(bounds), np.transpose(usual), bounds)
         self.low, self.high = np.nan_to_num(
             [np.fmin(self.low, self.high), np.fmax(self.low, self.high)]
         )
@@ -164,6 +178,20 @@ def _as_feature(column: pd.Series, classifier: Classifier) -> Feature:
     if pd.api.types.is_integer_dtype(column) or pd.api.types.is_bool_dtype(column):
         return (Binary if column.dropna().isin([0, 1]).all() else Integer)(mutable=False)
     return Real(mutable=False)
+
+
+def _usual_range(column: pd.Series | None, feature: Feature) -> tuple[float, float]:
+    """The range of a column's values, without those far beyond the others: Tukey's outer fences."""
+    if column is None or not isinstance(feature, Numeric):
+        return math.nan, math.nan
+    values = np.unique(pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan))
+    values = values[np.isfinite(values) & ~np.isin(values, feature.special)]
+    if not len(values):
+        return math.nan, math.nan
+    lower, upper = np.percentile(values, [25, 75])
+    fence = 3 * (upper - lower)
+    usual = values[(lower - fence <= values) & (values <= upper + fence)]
+    return usual[0], usual[-1]
 
 
 def _unknown_levels(feature: Feature, known: Sequence[Any] | None) -> list[int]:

@@ -1,13 +1,12 @@
-"""The obstacles and the regions of one result, each worked out once."""
-
-from functools import cached_property
+"""The obstacles and the regions of one result."""
 
 import numpy as np
 import pandas as pd
 
 from resp.actions import ActionSet
 from resp.arrays import Array, Rows
-from resp.errors import ModelError
+from resp.errors import ModelError, warn
+from resp.frames import check_columns
 from resp.lockout.confined import Prover
 from resp.lockout.domain import Domain
 from resp.lockout.obstacles import find_obstacles
@@ -35,30 +34,34 @@ class Lockout:
             )
         self._problem, self._show = problem, show
         self._actions, self._X, self._is_fixed = actions, X, fixed_in_X
-        self._obstacles: dict[bytes, pd.DataFrame] = {}
         self._regions: dict[int, list[Region]] = {}
 
-    @cached_property
-    def _domain(self) -> Domain:
-        return Domain(self._actions, self._problem.classifier, self._X)
-
-    @cached_property
-    def _free(self) -> Problem:
-        return self._domain.problem(self._problem, self._X)
-
-    def obstacles(self, rows: Rows) -> pd.DataFrame:
+    def obstacles(self, rows: Rows, reference: pd.DataFrame | None) -> pd.DataFrame:
         """A line for each of these fixed rows of the problem."""
         if not len(rows):
             dtypes = {"gap": float, "features": object, "exact": bool, "minimal": bool}
             return pd.DataFrame(columns=list(dtypes)).astype(dtypes)
         each_once, place = np.unique(rows, return_inverse=True)
-        if (key := each_once.tobytes()) not in self._obstacles:
-            fixed = self._problem.take(each_once)
-            self._obstacles[key] = find_obstacles(fixed, self._domain, self._free, self._show)
-        return self._obstacles[key].iloc[place].reset_index(drop=True)
+        fixed = self._problem.take(each_once)
+        X = fixed.applicants.frame(np.arange(len(fixed)))
+        usual = self._X if reference is None else reference
+        check_columns(usual, fixed.classifier.columns, by="the model", name="reference")
+        if absent := self._X.columns.difference(usual.columns).tolist():  # such as a knock-out's
+            usual = pd.concat([usual, self._X[absent]], ignore_index=True)
+        domain = Domain(self._actions, fixed.classifier, X, usual)
+        if reference is None and domain.unbounded:
+            warn(
+                f"The range of {', '.join(domain.unbounded)} is taken from the rows explained, so "
+                "other rows could give other obstacles. Give bounds in the action set, or past "
+                "applicants as reference=."
+            )
+        found = find_obstacles(fixed, domain, domain.problem(fixed, X), self._show)
+        return found.iloc[place].reset_index(drop=True)
 
     def regions(self, k: int) -> list[Region]:
         if k not in self._regions and self._is_fixed.any():
-            prover, seed = Prover(self._domain, self._free), self._problem.settings.seed
+            domain = Domain(self._actions, self._problem.classifier, self._X)
+            prover = Prover(domain, domain.problem(self._problem, self._X))
+            seed = self._problem.settings.seed
             self._regions[k] = find_regions(prover, self._is_fixed, k, seed, self._show)
         return list(self._regions.get(k, ()))

@@ -47,6 +47,8 @@ def find_obstacles(
             place = order.argsort(axis=1)
             enough, is_sure = _first_enough(trial, place)
             freed, is_minimal = _without_needless(trial, place, enough)
+            # Where freeing also takes a value away, a few features may do though all do not.
+            is_sure &= freed.any(axis=1) | ~trial.can_lose_by_freeing
             minimal = is_sure & is_minimal
             names = np.array(domain.names, dtype=object)
             features = [
@@ -79,23 +81,30 @@ def _first_enough(trial: "_Trial", place: Array) -> tuple[Array, Array]:
 
 
 def _without_needless(trial: "_Trial", place: Array, freed: Array) -> tuple[Array, Array]:
-    """The sets without the features that they can spare, and whether each is proved minimal."""
-    freed, untried, is_sure = freed.copy(), freed.copy(), np.ones(len(freed), dtype=bool)
+    """The sets without the features that they can spare, and whether each is proved minimal.
+
+    A smaller set can work where a larger one did not: a freed feature no longer pays into a
+    budget, and loses its missing value. So each set is tried again after it last changed.
+    """
+    freed = freed.copy()
+    untried = freed.copy()
+    is_sure = np.ones(len(freed), dtype=bool)
+    has_changed = np.zeros(len(freed), dtype=bool)
     while (untried := untried & (freed.sum(axis=1, keepdims=True) > 1)).any():
         rows, features = np.nonzero(untried)
         tried = freed[rows]
         tried[np.arange(len(rows)), features] = False
         works, is_known = trial.has_recourse(rows, tried)
         is_sure[rows[~is_known]] = False
-        untried[rows, features] = works  # what a set needs, a smaller one needs too
+        untried[rows, features] = works
 
         rows, features = rows[works], features[works]
         last = best_of_each(rows, -place[rows, features])
-        rows, features = rows[last], features[last]
-        freed[rows, features] = untried[rows, features] = False
-        # Freeing a missing value takes that value away, so a set can change twice: go round again.
-        again = rows[trial.is_frozen[rows, features]]
+        freed[rows[last], features[last]] = untried[rows[last], features[last]] = False
+        has_changed[rows] = True
+        again = has_changed & ~untried.any(axis=1)
         untried[again] = freed[again]
+        has_changed[again] = False
     return freed, is_sure | (freed.sum(axis=1) == 1)
 
 
@@ -116,6 +125,12 @@ class _Trial:
         # One member cannot be filled in for a whole group that is missing.
         self.can_be_freed = ~is_derived & ~(self.is_frozen & in_group)
         self._blocks = _Blocks(domain)
+        self.can_lose_by_freeing = (self.is_frozen & self.can_be_freed).any(axis=1)
+        for states, rows, state in fixed.applicants.states():
+            columns = [names.index(name) for name in states.rules.names]
+            below = (states.fall < 0) & (states.start + states.fall < domain.low[columns])
+            above = (states.rise > 0) & (states.start + states.rise > domain.high[columns])
+            self.can_lose_by_freeing[rows] |= (below | above).any(axis=1)[state]
 
     def most_promising_first(self, best: Points) -> Array:
         """For each row, the features by the score that each alone gives the row's best point."""

@@ -64,7 +64,7 @@ class Region:
 
     def __str__(self) -> str:
         clauses = ", and ".join(map(self._clause, self.conditions))
-        scope = "Within the range of the data, every" if self._domain.rests_on_data else "Every"
+        scope = "Within the range of the data, every" if self._domain.unbounded else "Every"
         rows = f"{self.rows:,} row{'s' * (self.rows != 1)}"
         new = f", {self.added:,} of them not in an earlier region" * (self.added < self.rows)
         return (

@@ -6,6 +6,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
+from resp.errors import check_solver
 from resp.precision import SMALLEST_WEIGHT, SOLVER_TOLERANCE
 
 
@@ -36,6 +37,7 @@ def minimise(cost: Any, constraints: list[cp.Constraint], seconds: float) -> Sta
 
 
 def solve(program: Program, seconds: float, presolve: str) -> Status:
+    check_solver()
     options = {"time_limit": float(seconds), "presolve": presolve, "mip_rel_gap": 0.0}
     try:
         program.solve(

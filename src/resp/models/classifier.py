@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from resp.arrays import Array
-from resp.errors import DataError, ModelError, RespError, did_you_mean, warn
+from resp.errors import DataError, ModelError, RespError, did_you_mean, raise_if_fatal, warn
 from resp.frames import check_columns, plain
 from resp.models.adapters import adapter_for
 from resp.models.answers import in_row_order, one_per_row
 from resp.models.knock_outs import KnockOut, check_table
-from resp.models.parts import encoded_levels, entrance, input_columns
+from resp.models.parts import encoded_levels, entrance, input_columns, widest_part
 from resp.models.wrappers import CutOff, at_least, opened
 from resp.precision import CLEARANCE, FLOAT32_ROUNDING
 
@@ -40,9 +40,10 @@ def blaming_the_model() -> Iterator[None]:
     """Turn whatever the user's model raises into a ``ModelError``."""
     try:
         yield
-    except (RespError, MemoryError):
+    except RespError:
         raise
     except Exception as error:
+        raise_if_fatal(error)
         message = str(error).strip().rstrip(".")
         raise ModelError(f"The model raised {type(error).__name__}: {message}.") from error
 
@@ -97,6 +98,29 @@ class Classifier:
         self._categories = self._adapter.categories(self.columns, candidates) if self._names else {}
         self.levels = dict(encoded_levels(model, self.columns))
         self.levels |= {name: known.tolist() for name, known in self._categories.items()}
+        self._inner_width = widest_part(model)
+
+    @property
+    def width(self) -> int:
+        """How many numbers a row becomes, at the most, inside the model."""
+        return max(len(self.columns), self._inner_width)
+
+    @property
+    def target_is_stated(self) -> bool:
+        """Points, and a function's probability, rise towards approval whatever the target."""
+        needs_none = not self.classes and self.has_scores
+        return needs_none or not self.target_is_guess
+
+    def approval_in_words(self) -> str:
+        """Which class was taken for approval, or what stands in its place."""
+        if self.min_points is not None:
+            return f"Approval is {float(self.min_points):,.15g} points or more."
+        chance = "" if self.threshold is None else f"a probability of {self.threshold:g} or more"
+        if chance and not self.classes:
+            return f"Approval is {chance}."
+        default = "" if self.target_is_stated else ", since no target was given"
+        label = f"the class {plain(self.target)!r}{default}"
+        return f"Approval is {chance} for {label}." if chance else f"Approval is {label}."
 
     def _take_table(self, X: pd.DataFrame) -> None:
         check_columns(X, self._names or [], by="the model")
@@ -254,9 +278,8 @@ class Classifier:
     def labels(self, frame: pd.DataFrame) -> Array:
         """The model's label for each row."""
         labels = self.call(getattr(self._estimator, "predict", self._estimator), frame)
-        if not self.classes:
-            for label in pd.unique(labels):
-                self._check_label(label)
+        for label in pd.unique(labels):
+            self._check_label(plain(label))
         return labels
 
     def score(self, frame: pd.DataFrame) -> Array:
@@ -311,9 +334,15 @@ class Classifier:
         return "set threshold."
 
     def _check_label(self, label: Any) -> None:
-        label = plain(label)
         if pd.isna(label):
             raise ModelError("The model gave a missing label. It must decide every row.")
+        if self.classes:
+            if label not in self.classes:
+                raise TargetError(
+                    f"The model predicted {label!r}, which is none of its classes, {self.classes}. "
+                    "Give a function of X in its place that says who is approved."
+                )
+            return
         if isinstance(label, float) and label % 1:
             raise TargetError(
                 f"The model gave {label!r}, which is not a label. If it gives the probability "

@@ -45,11 +45,21 @@ def input_columns(model: Any, available: Sequence[Any]) -> list[Any] | None:
 
 
 def all_parts(model: Any) -> Iterator[Any]:
-    """Each step of a model, and each model that one wraps."""
+    """Each step of a model, and each model or transformer that one holds."""
     for step in steps_of(model):
         yield step
-        for inner in wrapped_by(step):
+        columnwise = [part for _, part, _ in getattr(step, "transformers_", ())]
+        for inner in [*wrapped_by(step), *columnwise]:
             yield from all_parts(inner)
+
+
+def widest_part(model: Any) -> int:
+    """The most inputs that any part takes, or that a layer of a network has."""
+    widths = [0]
+    for part in all_parts(model):
+        widths.append(adapter_for(part).n_inputs() or 0)
+        widths += [len(layer) for layer in getattr(part, "intercepts_", ())]
+    return max(widths)
 
 
 def encoded_levels(model: Any, names: Sequence[Any]) -> Iterator[tuple[Any, list[Any]]]:

@@ -4,6 +4,7 @@ Only transformers that treat every column on its own are listed here. We never c
 arithmetic: we note where each output comes from, and call the fitted transformer for its value.
 """
 
+import numbers
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -123,6 +124,13 @@ def _k_bins(binner: Any, columns: list[Column]) -> list[Column]:
     return bins if binner.encode == "ordinal" else _one_hot(binner._encoder, bins)
 
 
+def special_codes(bins: Any) -> list[Any]:
+    """optbinning gives each variable the codes of all, as a list or in named groups."""
+    codes = [] if bins.special_codes is None else bins.special_codes
+    groups = codes.values() if isinstance(codes, dict) else [codes]
+    return [code for group in groups for code in np.array(group, dtype=object).ravel()]
+
+
 def optimal_bins(process: Any, columns: list[Column]) -> list[Column]:
     """optbinning takes a table's columns by name, and an array's by position."""
     names, outputs = list(process.get_support(names=True)), []
@@ -135,8 +143,7 @@ def optimal_bins(process: Any, columns: list[Column]) -> list[Column]:
         if not is_step or bins.dtype != "numerical":
             outputs += rough([column])
             continue
-        codes = bins.special_codes if bins.special_codes is not None else []
-        codes = np.hstack([[], *(codes.values() if isinstance(codes, dict) else codes)])
+        codes = [code for code in special_codes(bins) if isinstance(code, numbers.Real)]
         # A scaler would move a special code by its rounding, so that no probe could find it.
         is_scaled = len(codes) and (column.offset, column.scale) != (0, 1)
         outputs += rough([column]) if is_scaled else [binned(column, np.r_[bins.splits, codes])]

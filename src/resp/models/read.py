@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from resp.errors import RespError
+from resp.errors import RespError, raise_if_fatal
 from resp.models.adapters import adapter_for
 from resp.models.classifier import Classifier
 from resp.models.families import FAMILIES
@@ -65,6 +65,7 @@ def structure_or_reason(classifier: Classifier, sample: pd.DataFrame) -> Structu
     try:
         return _read(classifier, sample)
     except Exception as error:  # The black-box search is always sound, whatever went wrong here.
+        raise_if_fatal(error)
         return _reason(error)
 
 
@@ -104,6 +105,10 @@ def _read(classifier: Classifier, sample: pd.DataFrame) -> Structure:
     if cut_off.response == "probability":
         probabilities = adapter_for(estimator).as_classifier().predict_proba(example)
         _check_link(reading, probabilities[:, side].astype(np.float64))
+    if cut_off.response == "decision":
+        decision = estimator.decision_function(example) * (1 if side else -1)
+        if np.any(np.abs(reading.per_decision * decision - cut - margin) > 2 * tolerance):
+            raise Unreadable("the model's decision_function differs from the scores we read")
     if cut_off.response == "points" and np.any(
         np.abs(classifier.score(points.copy()) - cut - margin) > tolerance
     ):
@@ -136,6 +141,9 @@ def _score_at(cut_off: CutOff, reading: Reading) -> tuple[float, float]:
     response, low, high, _ = cut_off
     if np.isinf(low):  # a calibrator that approves everyone, or no one
         return (OUT_OF_REACH if low > 0 else -LARGEST_DERIVED), 0.0
+    if response == "decision":
+        low *= reading.per_decision
+        high *= reading.per_decision
     cut = (low + high) / 2
     if response in ("label", "probability"):
         cut = reading.link(cut)

@@ -40,6 +40,7 @@ class Reading(NamedTuple):
     own_score: np.ndarray  # the estimator's own scores for the example
     link: Callable[[Any], Any] = logit  # the score at each probability
     epsilon: float = EPSILON  # the estimator's machine precision
+    per_decision: float = 1.0  # the score at a ``decision_function`` of 1
 
 
 def weighted_sum(fitted: Fitted, weights: Any, intercept: float) -> LinearModel:

@@ -1,85 +1,72 @@
-"""Notice that a model has been fitted again, at a cost that does not grow with the model."""
+"""What a model answers at some points. It shows a later change, and a wrong reading."""
 
-import numbers
-import types
-from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from resp.models.adapters import Adapter, adapter_for
-from resp.models.parts import all_parts
+from resp.arrays import Array
+from resp.errors import ModelError
+from resp.models.classifier import Classifier
+from resp.precision import SCORE_ROUNDING
 
-MOST_COPIED = 100_000  # numbers of one array; a larger one is known by its identity
+DEPENDS_ON_BATCH = (
+    "The model answers otherwise for a row alone than in a batch with other rows, so no verdict "
+    "would hold. If it takes a mean, a rank or the like from its input, use the number from "
+    "training instead. If it draws random numbers, make it draw none."
+)
+
+
+class Answers(NamedTuple):
+    """The model's own decisions, before any knock-out, and the scores behind them."""
+
+    approved: Array
+    scores: Array
+
+    @classmethod
+    def at(cls, classifier: Classifier, points: pd.DataFrame) -> "Answers":
+        scores = classifier.score(points.copy())  # a model may work in place
+        if not classifier.has_scores:
+            return cls(scores > 0, scores)
+        if classifier.threshold is None and classifier.min_points is None:
+            return cls(classifier.model_approves(points.copy()), scores)
+        return cls(scores >= classifier.scale()[1] + classifier.margin, scores)
 
 
 class Snapshot:
-    """What each part of a model had learnt at one moment."""
+    """A model's answers at one moment. It raises a ``ModelError`` if the model gives none."""
 
-    def __init__(self, model: Any) -> None:
-        self._model = model
-        self._learnt = [
-            {key: _held(value) for key, value in learnt.items()} for learnt in _learnt(model)
-        ]
-
-    @property
-    def sees_everything(self) -> bool:
-        """False for a function or the like, which may depend on anything."""
-        return _can_be_fitted(self._model) and any(self._learnt)
+    def __init__(self, classifier: Classifier, points: pd.DataFrame) -> None:
+        self._classifier = classifier
+        self.points = points
+        self.answers = Answers.at(classifier, points)
+        self._cut_off = self._own_cut_off()
 
     def is_outdated(self) -> bool:
-        now = list(_learnt(self._model))
-        return len(now) != len(self._learnt) or not all(
-            key in current and _same(value, current[key])
-            for before, current in zip(self._learnt, now, strict=True)
-            for key, value in before.items()
-        )
+        try:
+            now = Answers.at(self._classifier, self.points)
+        except ModelError:
+            return True
+        same_decisions = np.array_equal(now.approved, self.answers.approved)
+        same_scores = _are_close(now.scores, self.answers.scores, SCORE_ROUNDING)
+        return not (same_decisions and same_scores and self._own_cut_off() == self._cut_off)
+
+    def depends_on_batch(self) -> bool:
+        """Alone, a row is its batch's mean and its top. Of the two extremes, one must show that."""
+        scores = self.answers.scores
+        if len(scores) < 2:
+            return False
+        extremes = list({int(scores.argmin()), int(scores.argmax())})
+        alone = [self._classifier.score(self.points.iloc[[at]]).item() for at in extremes]
+        # Another size of batch may add up in another order, and in single precision.
+        return not _are_close(np.array(alone), scores[extremes], 1_000 * SCORE_ROUNDING)
+
+    def _own_cut_off(self) -> tuple[str, float] | None:
+        """A cut-off can move too little for any of the points to show it."""
+        has_one = self._classifier.has_scores and len(self._classifier.classes) == 2
+        return self._classifier.scale() if has_one else None
 
 
-def _learnt(model: Any) -> Iterator[dict[str, Any]]:
-    for estimator in _estimators_behind(model):
-        yield from (adapter_for(part).learnt() for part in all_parts(estimator))
-
-
-def _estimators_behind(model: Any) -> list[Any]:
-    """The model itself, or those that a method belongs to or that a function names."""
-    if isinstance(model, types.MethodType):
-        named = [model.__self__]
-    elif isinstance(model, types.FunctionType):
-        named = [model.__globals__.get(name) for name in model.__code__.co_names]
-        named += [_content_of(cell) for cell in model.__closure__ or ()]
-    else:
-        named = [model]
-    return [thing for thing in named if _can_be_fitted(thing)]
-
-
-def _can_be_fitted(thing: Any) -> bool:
-    """Boosters and the results of statsmodels have no ``fit``, but their adapters know them."""
-    is_known = hasattr(type(thing), "predict") and type(adapter_for(thing)) is not Adapter
-    return hasattr(type(thing), "fit") or is_known
-
-
-def _content_of(cell: types.CellType) -> Any:
-    try:
-        return cell.cell_contents
-    except ValueError:  # the variable has no value yet
-        return None
-
-
-def _is_small_array(value: Any) -> bool:
-    return (
-        isinstance(value, np.ndarray) and value.dtype.kind in "biuf" and value.size <= MOST_COPIED
-    )
-
-
-def _held(value: Any) -> Any:
-    """A copy of what ``partial_fit`` or a warm start alters in place."""
-    return value.copy() if _is_small_array(value) or isinstance(value, list) else value
-
-
-def _same(before: Any, now: Any) -> bool:
-    if _is_small_array(before) or isinstance(before, numbers.Real):
-        return np.array_equal(before, now, equal_nan=True)
-    if isinstance(before, list) and isinstance(now, list):
-        return len(before) == len(now) and all(a is b for a, b in zip(before, now, strict=True))
-    return before == now if isinstance(before, str) else before is now
+def _are_close(now: Array, before: Array, share: float) -> bool:
+    size = np.abs(before).max(initial=0)
+    return np.allclose(now, before, rtol=0, atol=share * size, equal_nan=True)

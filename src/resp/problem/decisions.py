@@ -17,6 +17,7 @@ from resp.models.classifier import Classifier
 from resp.models.refusals import refusals
 from resp.problem.asking import ask_about
 from resp.problem.problem import Problem
+from resp.problem.sight import with_stand_ins
 
 ROUNDED = (
     "The row is denied, but approved with its derived features worked out exactly. Work those "
@@ -51,13 +52,17 @@ def distinct_applicants(everyone: Applicants, classifier: Classifier) -> tuple[P
 def decide(problem: Problem) -> Decisions:
     applicants, classifier, rows = problem.applicants, problem.classifier, np.arange(len(problem))
     approved, causes = np.zeros(len(rows), dtype=bool), np.full(len(rows), "", dtype=object)
+
+    def model_approves(frame: pd.DataFrame) -> Array:
+        return classifier.model_approves(with_stand_ins(frame, classifier, applicants))
+
     try:
-        approved[:] = _as_given(problem, rows, classifier.model_approves)
+        approved[:] = _as_given(problem, rows, model_approves)
     except ModelError:
         wrong = pd.DataFrame(applicants.wrong, columns=applicants.names)
-        refused = refusals(classifier, classifier.model_approves, problem.frame(rows), wrong)
+        refused = refusals(classifier, model_approves, problem.frame(rows), wrong)
         causes[list(refused)] = list(refused.values())
-        approved[causes == ""] = _as_given(problem, rows[causes == ""], classifier.model_approves)
+        approved[causes == ""] = _as_given(problem, rows[causes == ""], model_approves)
     _check_no_infinity(problem, is_decided=causes == "")
     decision = np.where(causes != "", "not decided", np.where(approved, "approved", "denied"))
     if classifier.knock_outs:

@@ -29,6 +29,7 @@ class Settings:
     method: Method
     seed: int
     budget: Budget
+    decimals: tuple[tuple[str, int], ...] = ()  # in which some features' advice is to be shown
 
     def most_steps(self, feature: Feature, cells: int | None = None) -> float:
         """The most steps that are tried on a feature from one row, given its profile's cells."""
@@ -65,7 +66,7 @@ class Problem:
     @property
     def batch_size(self) -> int:
         """How many points the model is asked about at once."""
-        width = len(self.applicants.names) + len(self.classifier.columns)
+        width = len(self.applicants.names) + self.classifier.width
         return max(1, int(self.budget.memory_mb * 2**20 / (8 * width)))
 
     def take(self, rows: Rows) -> "Problem":

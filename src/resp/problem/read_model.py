@@ -1,21 +1,27 @@
 """Read a model once, and check the reading on some rows and on points that they can reach."""
 
 import threading
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from resp.arrays import Points
 from resp.blocks.applicants import Applicants
 from resp.blocks.dtypes import is_narrow_float
+from resp.errors import ModelError, RespError
+from resp.models.agreement import Agreement, telling_points
 from resp.models.classifier import Classifier
 from resp.models.read import logger, structure_or_reason
 from resp.models.refusals import refused_rows
-from resp.problem.sight import ReadModel
+from resp.models.snapshot import Snapshot
+from resp.problem.sight import ReadModel, with_stand_ins
 from resp.reach.forced import complete
 from resp.reach.listing import Limits, random_steps
 
 ROWS_TO_CHECK_ON = 100  # and as many points that they can reach
+FEW_ROWS = 10
 
 
 class BlackBox(NamedTuple):
@@ -24,12 +30,23 @@ class BlackBox(NamedTuple):
     reason: str
 
 
+DISAGREES = BlackBox("its answers differ from those we read")
+
+
 class Readings:
-    """What has been read of one model under one action set. Threads may share it."""
+    """What is known of one model under one action set. Threads may share it.
+
+    ``snapshot`` holds the model's answers: at first on some rows, and once the model is read, on
+    the points at which that reading was checked.
+    """
 
     def __init__(self) -> None:
-        self._done: dict[tuple[Any, ...], ReadModel | BlackBox] = {}
+        self.snapshot: Snapshot | None = None
+        self._done: dict[tuple[Any, ...], tuple[ReadModel, Agreement] | BlackBox] = {}
         self._lock = threading.Lock()
+
+    def is_outdated(self) -> bool:
+        return self.snapshot is not None and self.snapshot.is_outdated()
 
     def get(
         self, classifier: Classifier, rows: Applicants, batch_size: int
@@ -41,15 +58,20 @@ class Readings:
         )
         key = classifier.margin, *classifier.columns, *dtypes
         with self._lock:
-            if key not in self._done:
+            if is_new := key not in self._done:
                 self._done[key] = _read(classifier, rows, batch_size)
-            return self._done[key]
+            if isinstance(done := self._done[key], BlackBox):
+                return done
+            model, agreement = done
+            if is_new:
+                self.snapshot = agreement.snapshot
+        return model if is_new or _holds_for(agreement, classifier, rows) else DISAGREES
 
     def __getstate__(self) -> dict[str, Any]:
         return {"_done": self._done}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _lock=threading.Lock())
+        vars(self).update(state, snapshot=None, _lock=threading.Lock())
 
 
 def spread_out(n_rows: int) -> np.ndarray:
@@ -57,23 +79,67 @@ def spread_out(n_rows: int) -> np.ndarray:
     return np.arange(0, n_rows, max(0, n_rows - 1) // ROWS_TO_CHECK_ON + 1)
 
 
-def _read(classifier: Classifier, applicants: Applicants, batch_size: int) -> ReadModel | BlackBox:
+def _sample(classifier: Classifier, applicants: Applicants, n_moved: int = 0) -> pd.DataFrame:
+    """Some of the rows, and this many points that they can reach, as the model is given them."""
+    rows = spread_out(len(applicants))
+    points = applicants.points(rows)
+    if n_moved:
+        moved = np.resize(rows, n_moved)
+        points = np.vstack([points, _random_points(applicants.take(moved))])
+        rows = np.r_[rows, moved]
+    return with_stand_ins(applicants.frame(rows, points, classifier.reads), classifier, applicants)
+
+
+def _accepted(classifier: Classifier, points: pd.DataFrame) -> pd.DataFrame:
+    """A point that the model refuses is the fault of the row that reaches it."""
+    every = np.arange(len(points))
+    refused = refused_rows(lambda at: classifier.model_approves(points.iloc[at]), every)
+    return points.drop(index=list(refused))
+
+
+def first_snapshot(classifier: Classifier, applicants: Applicants) -> Snapshot | None:
+    """The model's answers on some valid rows, if there are any."""
+    if not len(applicants):
+        return None
+    says_little = len(applicants) < FEW_ROWS or not classifier.has_scores
+    points = _sample(classifier, applicants, n_moved=ROWS_TO_CHECK_ON * says_little)
+    with suppress(ModelError):
+        return Snapshot(classifier, points)
+    with suppress(ModelError):  # a model that decides may yet fail to score
+        return Snapshot(classifier, _accepted(classifier, points))
+    return None
+
+
+def _read(
+    classifier: Classifier, applicants: Applicants, batch_size: int
+) -> tuple[ReadModel, Agreement] | BlackBox:
     if not hasattr(classifier.model, "predict"):
         logger.info("Treating the model as a black box: it is a function")
         return BlackBox("it is a function")
-    rows = spread_out(len(applicants))
-    moved = np.resize(rows, ROWS_TO_CHECK_ON)
-    points = np.vstack([applicants.points(rows), _random_points(applicants.take(moved))])
-    rows = np.r_[rows, moved]
-    sample = applicants.frame(rows, points, classifier.columns)
-    # A point that the model refuses is the fault of the row that reaches it, not of the reading.
-    refused = refused_rows(
-        lambda at: classifier.model_approves(sample.iloc[at]), np.arange(len(rows))
-    )
-    sample = classifier.select(sample.drop(index=list(refused)))
-    if isinstance(found := structure_or_reason(classifier, sample), str):
-        return BlackBox(found)
-    return ReadModel(found, classifier, applicants.take(rows[:1]), batch_size)
+    points = _accepted(classifier, _sample(classifier, applicants, ROWS_TO_CHECK_ON))
+    sample = classifier.select(points)
+    if isinstance(structure := structure_or_reason(classifier, sample), str):
+        return BlackBox(structure)
+    # The model need not accept values that nobody can reach.
+    for points in (telling_points(classifier, structure, sample), sample):
+        with suppress(RespError):
+            agreement = Agreement(classifier, structure, points)
+            break
+    else:
+        return BlackBox("it gives no scores to check a reading on")
+    if not agreement.holds():
+        logger.info("Treating the model as a black box: %s", DISAGREES.reason)
+        return DISAGREES
+    example = applicants.take(np.arange(1))
+    return ReadModel(structure, classifier, example, batch_size), agreement
+
+
+def _holds_for(agreement: Agreement, classifier: Classifier, applicants: Applicants) -> bool:
+    """New rows may hold a kind of value that the reading was never checked on."""
+    try:
+        return agreement.holds_for(_sample(classifier, applicants))
+    except RespError:
+        return False
 
 
 def _random_points(applicants: Applicants) -> Points:

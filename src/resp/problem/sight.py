@@ -62,7 +62,7 @@ class ReadModel:
             part = slice(first, first + self._batch_size)
             frame = applicants.frame(rows[part], points[part], self._classifier.reads)
             found.append(
-                Look(self._ranked(self._inputs(frame), every), self._classifier.fails(frame))
+                Look(self._ranked(self.inputs(frame), every), self._classifier.fails(frame))
             )
         return Look(*map(np.concatenate, zip(*found, strict=True)))
 
@@ -73,7 +73,7 @@ class ReadModel:
             part = slice(first, first + self._batch_size)
             frame = applicants.frame(rows[part], points[part], self._classifier.reads)
             passes = ~self._classifier.is_knocked_out(frame)
-            margins[part][passes] = self.structure.margin(self._inputs(frame[passes]))
+            margins[part][passes] = self.structure.margin(self.inputs(frame[passes]))
         return margins
 
     def look_at_values(self, values: list[tuple[int, Array]]) -> list[Look]:
@@ -101,8 +101,9 @@ class ReadModel:
             self._profiles.update(self._find_profiles(new))
         return {column: self._profiles[column] for column in columns}
 
-    def _inputs(self, frame: pd.DataFrame) -> Array:
+    def inputs(self, frame: pd.DataFrame) -> Array:
         with blaming_the_model():
+            frame = with_stand_ins(frame, self._classifier, self._example)
             return self.structure.inputs(self._classifier.select(frame))
 
     def _ranked(self, values: Array, inputs: Array) -> Array:
@@ -118,7 +119,7 @@ class ReadModel:
             frame = self._example.probes(
                 {names[c]: v for c, v in batch.items()}, self._classifier.reads
             )
-            inputs, fails = self._inputs(frame), self._classifier.fails(frame)
+            inputs, fails = self.inputs(frame), self._classifier.fails(frame)
             for column, some in batch.items():
                 mine, size = self.inputs_of[column], len(some)
                 ranked = self._ranked(inputs[:size, mine], mine)
@@ -216,6 +217,25 @@ class ReadModel:
             error=float(share * (size + np.abs(at_zero) @ np.abs(weights))),
             error_per_unit=float(share * np.abs(slopes) @ np.abs(weights)),
         )
+
+
+def with_stand_ins(
+    frame: pd.DataFrame, classifier: Classifier, applicants: Applicants
+) -> pd.DataFrame:
+    """The points, with an ordinary value in each gap that knocks a point out.
+
+    The model has no say there, so it must not get the chance to refuse the gap.
+    """
+    ruled = {rule.column for rule in classifier.knock_outs}
+    formulas = [applicants.derived[name] for name in ruled & applicants.derived.keys()]
+    for name in ruled.union(*(formula.names for formula in formulas)) & set(classifier.columns):
+        is_gap = frame[name].isna() | frame[name].isin([np.inf, -np.inf])
+        if is_gap.any():
+            levels = classifier.levels.get(name) or frame[name][~is_gap].tolist() or [0]
+            if levels[0] in getattr(frame[name].dtype, "categories", levels):
+                frame = frame.copy(deep=False)
+                frame[name] = frame[name].mask(is_gap, levels[0])
+    return frame
 
 
 def _with_float32_edges(thresholds: Array) -> Array:

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from resp.errors import DataError
-from resp.frames import lines_of
+from resp.findings import steps_caveat
+from resp.frames import as_frame, lines_of
 from resp.reports.attributions.task import check_count
 from resp.reports.audit import Audit, group_of_rows, status_by_group
 from resp.reports.derived import formulas_of
@@ -17,6 +18,7 @@ from resp.reports.ids import as_text
 from resp.reports.letter import PAGES, Letter
 from resp.reports.locked_out import locked_out
 from resp.reports.notices import Notices, draft_notices
+from resp.reports.options import options_by_row
 from resp.reports.phrases import Phrases
 from resp.reports.record import policy_in_words
 from resp.result import STATUSES, Result
@@ -58,7 +60,9 @@ def html_report(
         raise DataError(f"audit is a {type(audit).__name__}. Give what audit_reasons returns.")
     groups = None if by is None else checked_groups_of(result.X, by)
     notices = draft_notices(result, **options)
-    return report_page(result, notices, title, limit, _IN_PYTHON, groups, audit, lockout)
+    reference = options.get("reference")
+    reference = None if reference is None else as_frame(reference, "reference")
+    return report_page(result, notices, title, limit, _IN_PYTHON, groups, audit, lockout, reference)
 
 
 def checked_groups_of(X: pd.DataFrame, by: Any) -> pd.Series:
@@ -81,6 +85,7 @@ def report_page(
     groups: pd.Series | None,
     audit: Audit | None,
     lockout: bool,
+    reference: pd.DataFrame | None,
 ) -> str:
     """The report for these notices. ``elsewhere`` says where those past the limit are."""
     phrases = Phrases(result.actions, notices._wording, result.X.columns)
@@ -90,7 +95,7 @@ def report_page(
     undecided = np.flatnonzero(result.decision == "not decided")
     labels = result.X.index.to_flat_index()
     is_asked = lockout and result.status.isin(["fixed", "undetermined"]).any()
-    locked = locked_out(result, phrases) if is_asked else None
+    locked = locked_out(result, phrases, reference) if is_asked else None
     features = result.actions.table().to_dict("index")
     script = PAGES.get_template("search.js").render()
     return PAGES.get_template("report.html").render(
@@ -105,8 +110,9 @@ def report_page(
         counts=notices.table["status"].value_counts().to_dict(),
         statuses=STATUSES,
         principal=_commonest(notices.reasons["label"]),
-        responsive=_commonest(responsive["label"]),
+        responsive=_commonest(_offered(result, notices, phrases)),
         locked=locked,
+        steps_caveat=steps_caveat(result.actions.features),
         obstacles=_commonest(locked.obstacles) if locked else [],
         groups=None if groups is None else _compared(result, groups, phrases),
         audit=None if audit is None else _audited(audit),
@@ -128,6 +134,13 @@ def _responsive(result: Result, phrases: Phrases) -> pd.DataFrame:
     found = result._reasons(max(1, len(phrases.factors)), phrases.factors)
     labels = {name: phrases.label(name) for name in phrases.factors}
     return found.assign(label=found["feature"].map(labels))
+
+
+def _offered(result: Result, notices: Notices, phrases: Phrases) -> pd.Series:
+    """A label for each of the reasons that the results table gives."""
+    options = options_by_row(result, notices.record["reasons"], phrases, notices.record["margin"])
+    factors = (action.feature for each in options.values() for action, _ in each)
+    return pd.Series([phrases.label(name) for name in factors if name is not None])
 
 
 class _Applicant(NamedTuple):

@@ -10,6 +10,9 @@ from resp.errors import warn
 from resp.reports.remembered import remembered
 from resp.result import Result
 
+BLANK = "The row has no id."
+REPEATED = "Another row has the same id."
+
 
 def as_text(label: Any) -> str:
     """An id or another cell as it was typed: 12 and not 12.0, and nothing for a missing one."""
@@ -26,6 +29,13 @@ def doubt_ids(result: Result) -> None:
     """Warn of ids by which a notice could reach the wrong person, or nobody."""
     for message in remembered(result, "ids", [], lambda: list(_doubts(result.X.index))):
         warn(message)
+
+
+def id_faults(index: pd.Index) -> list[str]:
+    """For each row, why a letter with its id might go astray, or else an empty text."""
+    ids = list(map(as_text, index.tolist()))
+    counts = Counter(ids)
+    return [BLANK if not text else REPEATED * (counts[text] > 1) for text in ids]
 
 
 def _doubts(index: pd.Index) -> Iterator[str]:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from resp.actions.constraints import Condition
-from resp.errors import ModelError
+from resp.errors import RespError
 from resp.frames import row_hashes
 from resp.lockout.regions import Region
 from resp.reports.factors import holding
@@ -32,31 +32,35 @@ class LockedOut(NamedTuple):
     n_without: int = 0
     n_unsure: int = 0
     why_not: str = ""
+    why_no_regions: str = ""
 
 
-def locked_out(result: Result, phrases: Phrases) -> LockedOut:
+def locked_out(result: Result, phrases: Phrases, reference: pd.DataFrame | None) -> LockedOut:
     try:
-        found = result._obstacles(_sampled(result))
-        regions = [_worded(region, phrases) for region in result.regions(REGIONS)]
-    except ModelError as error:
+        found = result._obstacles(_sampled(result), result.X if reference is None else reference)
+    except RespError as error:
         return LockedOut([], pd.Series(), why_not=str(error))
     factors = (name for each in found["features"] for name in holding(phrases.factors, each))
-    return LockedOut(
-        regions,
+    locked = LockedOut(
+        [],
         pd.Series(list(map(phrases.label, factors))),
         n_sampled=len(found),
         n_without=sum(not each for each in found["features"]),
-        n_unsure=(~found["minimal"]).sum(),
+        n_unsure=(~found["minimal"] & found["features"].map(bool)).sum(),
     )
+    try:
+        return locked._replace(regions=[_worded(each, phrases) for each in result.regions(REGIONS)])
+    except RespError as error:
+        return locked._replace(why_no_regions=str(error))
 
 
 def _sampled(result: Result) -> np.ndarray:
-    """The positions of some fixed rows."""
+    """The positions of some fixed rows, whatever their order and the seed."""
     if len(fixed := np.flatnonzero(result.status == "fixed")) <= SAMPLE:
         return fixed
     hashes = row_hashes(result.X.iloc[fixed][sorted(result.classifier.reads, key=str)])
-    in_order = fixed[np.argsort(hashes, kind="stable")]  # whatever the order of the rows
-    return np.random.default_rng(result.seed).choice(in_order, SAMPLE, replace=False)
+    in_order = fixed[np.argsort(hashes, kind="stable")]
+    return in_order[np.linspace(0, len(fixed) - 1, SAMPLE).astype(int)]
 
 
 def _worded(region: Region, phrases: Phrases) -> WordedRegion:

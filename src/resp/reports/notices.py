@@ -1,7 +1,7 @@
 """Draft what a denied applicant is told: why, and, apart from that, what could change it."""
 
 import copy
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -13,12 +13,14 @@ from resp.frames import as_frame, lines_of
 from resp.models.knock_outs import KnockOut
 from resp.progress import bar
 from resp.reports.attributions.task import check_count
+from resp.reports.derived import with_parts
 from resp.reports.factors import Factors, holding, within
-from resp.reports.ids import as_text, doubt_ids
+from resp.reports.ids import as_text, doubt_ids, id_faults
 from resp.reports.letter import PAGES, Letter, Stationery, plain_text
 from resp.reports.options import Action, options_by_row, rows_at
 from resp.reports.phrases import Phrases
 from resp.reports.principal import NO_RULE, Principal, Request, principal_reasons
+from resp.reports.protected import sounds_protected
 from resp.reports.record import model_fingerprint, run_record
 from resp.reports.remembered import remembered
 from resp.reports.wording import FRAME, Wording, placeholders, with_arguments
@@ -30,6 +32,11 @@ _REVIEW = {
     "invalid": "The row does not fit the action set.",
 }
 _NO_MARGIN = "No change was found that clears the margin."
+_NO_TARGET = "The class that means approval was not stated, so this may be no denial."
+_STATE_TARGET = (
+    "Letters need the class that means approval, or the best customers could get them. "
+    "Give it to resp.explain, as target=1 if 1 is the good outcome, or target=0 if 1 is default."
+)
 _PUBLIC = ("table", "reasons", "changes", "record")
 _NOT_DECIDED = "The model did not decide this row, so it has no notice."
 
@@ -78,16 +85,24 @@ class Notices:
             )
         return found.iloc[0]
 
-    def letters(self, *, hold: bool = False) -> str:
-        """All the letters as HTML, one to a printed page, with nothing internal in them.
+    def letters(self, *, hold: bool = True) -> str:
+        """The letters as HTML, one to a printed page, with nothing internal in them.
 
-        Those listed for review come last, or with ``hold`` are left out. Save it as UTF-8.
+        Those listed for review are left out, and a warning counts them. With ``hold=False`` they
+        come last. Save it as UTF-8.
         """
         if len(self._letters) < len(self.table):
             raise DataError(
                 "These notices were stored by an earlier version, which kept only their text. "
                 "Call draft_notices again for letters."
             )
+        if any(_NO_TARGET in causes for causes in self.table["review"]):
+            raise DataError(_STATE_TARGET)
+        if hold and len(self.review):
+            warn(f"{awaiting(len(self.review))} See the notices' review for why.")
+        return self._page(hold)
+
+    def _page(self, hold: bool) -> str:
         is_ready = self.table["review"] == ""
         ready, to_review = self.table.index[is_ready], self.table.index[~is_ready]
         letters = [self._letters[at] for at in (ready if hold else [*ready, *to_review])]
@@ -99,6 +114,10 @@ class Notices:
         undecided = len(self.review) - to_review
         others = f". The model did not decide {undecided:,} more." if undecided else ""
         return f"Notices for {len(self.table):,} denied rows, {to_review:,} to review{others}"
+
+
+def awaiting(count: int) -> str:
+    return f"{count:,} {'person still awaits' if count == 1 else 'people still await'} a letter."
 
 
 def draft_notices(
@@ -125,6 +144,9 @@ def draft_notices(
     named. If the denial would stand with approved applicants' values for all its reasons, they
     do not account for it, and the row is listed for review. These drafts are not legal advice.
 
+    Give ``target`` to :func:`resp.explain`. Until the approved class is stated, every notice is
+    listed for review, and there are no letters.
+
     A failed knock-out rule is named first, even beyond ``k``, and alone if the model approves.
     With ``min_points``, shortfalls are in points. A derived feature is a factor of its own, and
     its parts are blamed only for what the model reads of them directly.
@@ -142,7 +164,8 @@ def draft_notices(
         shows them to have the other sign, they are refused.
     reference : pandas.DataFrame, optional
         The applicants to compare with, such as the training data. By default, all of ``X``.
-        Fewer than 50, or than 10 approved (100 for ``"cutoff"``), get a warning.
+        With fewer than 50, or than 10 approved (100 for ``"cutoff"``), the notices are listed
+        for review.
     k : int
         The most reasons, and the most changes, in a notice.
     groups : dict, optional
@@ -153,6 +176,7 @@ def draft_notices(
         a row, or if the row's value would get the approved applicants denied.
     sensitive : collection of str
         A notice that names one of these factors, as a reason or a change, is listed for review.
+        So is one whose name says age, sex or the like, unless the wording has it ``permitted``.
     wording : Wording or dict, optional
         The lender's :class:`Wording`, to which the other arguments add. Or just the sentence for
         each factor as a reason. The applicant's value follows it, unless it holds ``{value}``.
@@ -177,6 +201,7 @@ def draft_notices(
     if method not in ("all", "cutoff"):
         raise DataError(f"method must be 'all' or 'cutoff', not {method!r}.")
     check_count(k, "k")
+    result._check_model()
     wording = with_arguments(wording, groups, change_wording, sentences, automatic, sensitive)
     phrases = Phrases(result.actions, wording, result.X.columns)
     read = within(phrases.factors, result.classifier.reads)
@@ -232,14 +257,14 @@ def _notices(
     said, labels, statuses = phrases.said, result.X.index.to_flat_index(), result.status.tolist()
     stationery, ids = Stationery(said), labels.tolist()
     in_frame = sorted({name for key in FRAME for name in placeholders(said[key])} - {"id"})
-    sensitive = {
-        name: phrases.factors[name] for name in holding(phrases.factors, phrases.wording.sensitive)
-    }
+    sensitive = _sensitive_factors(phrases)
+    doubts = _doubts_of_rows(result, phrases, denied)
     lines, letters, changes = [], [], []
     for position, row in bar(rows.items(), progress, desc="Notices", leave=False):
         status, why, what = statuses[position], reasons_of[position], options.get(position, [])
         misses_margin = not what and status not in _REVIEW
         causes = [_REVIEW.get(status, _NO_MARGIN * misses_margin), principal.review[position]]
+        causes += doubts[position]
         if sensitive:
             causes += _sensitive(phrases, sensitive, factors[why], [action for action, _ in what])
         fields = {"id": as_text(ids[position])}
@@ -263,7 +288,11 @@ def _notices(
     table = pd.DataFrame(lines, columns=["row", "status", "review", "text", "codes"])
     undecided = np.flatnonzero(result.decision == "not decided")
     unwritten = pd.DataFrame({"row": undecided, "status": "invalid", "review": _NOT_DECIDED})
-    settings = {"margin": float(margin), "wording": model_fingerprint(phrases.wording.to_dict())}
+    settings = {
+        "reasons": int(k),
+        "margin": float(margin),
+        "wording": model_fingerprint(phrases.wording.to_dict()),
+    }
     return Notices(
         labelled(table),
         labelled(reasons),
@@ -294,9 +323,43 @@ def _in_words(
     )
 
 
+def _doubts_of_rows(result: Result, phrases: Phrases, denied: np.ndarray) -> dict[int, list[str]]:
+    """By position, why a row's letter may be for the wrong person, or rest on a slip."""
+    classifier = result.classifier
+    for_all = [] if classifier.target_is_stated else [_NO_TARGET]
+    of_ids = id_faults(result.X.index)
+    doubts = {position: [*for_all, of_ids[position]] for position in denied.tolist()}
+    unseen = classifier.unseen(result.X.iloc[denied])
+    for line, column in np.argwhere(unseen.to_numpy(dtype=bool)):
+        label = phrases.label(unseen.columns[column])
+        doubts[denied[line]].append(f"The model never saw this row's value of {label}.")
+    return doubts
+
+
+def _sensitive_factors(phrases: Phrases) -> dict[str, str]:
+    """The factors that a letter does not name without review, each with the cause."""
+    wording = phrases.wording
+    listed = holding(phrases.factors, wording.sensitive)
+    causes = {}
+    for factor, members in phrases.factors.items():
+        label = phrases.label(factor)
+        names = [factor, *with_parts(phrases.actions, members)]
+        doubtful = [name for name in names if name not in wording.permitted]
+        if factor in listed:
+            causes[factor] = f"It names a sensitive factor: {label}."
+        elif factor not in wording.permitted and any(
+            map(sounds_protected, [*doubtful, *map(phrases.label, doubtful)])
+        ):
+            causes[factor] = (
+                f"It names {label}, which the law may protect. In the wording file, list "
+                f"{factor!r} as permitted or as sensitive."
+            )
+    return causes
+
+
 def _sensitive(
-    phrases: Phrases, sensitive: Factors, reasons: Sequence[str], actions: Sequence[Action]
-) -> Iterator[str]:
+    phrases: Phrases, causes: Mapping[str, str], reasons: Sequence[str], actions: Sequence[Action]
+) -> list[str]:
     stepped = (name for each in actions for name in phrases.steps(each.changes, each.also))
-    for factor in holding(sensitive, {*reasons, *stepped}):
-        yield f"It names a sensitive factor: {phrases.label(factor)}."
+    sensitive = {factor: phrases.factors[factor] for factor in causes}
+    return [causes[factor] for factor in holding(sensitive, {*reasons, *stepped})]

@@ -175,6 +175,8 @@ class Phrases:
             if not has_gap:  # "You are {value} old" makes no sense of a gap or a code
                 return fill(own.reason, {"value": words})
             subject = self.label(factor)
+        elif has_gap and len(parts) == 1:  # nor is "Your debts are too high" known to be true
+            subject = self.label(factor)
         subject = subject.removesuffix(".")
         if len(parts) > 1:
             return f"{subject} ({words})"
@@ -355,6 +357,7 @@ class Phrases:
         check_names("wording", wording.factors, [*known, *self._encodings.keys() - set(known)])
         check_names("automatic", wording.automatic, known)
         check_names("sensitive", wording.sensitive, known)
+        check_names("permitted", wording.permitted, known)
         for code, names in wording.codes.items():
             check_names(f"The code {code!r}", names, known)
         for key in FRAME:

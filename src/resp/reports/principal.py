@@ -9,17 +9,22 @@ import pandas as pd
 from resp.arrays import unroll
 from resp.errors import DataError
 from resp.frames import stacked
+from resp.problem.sight import ReadModel
 from resp.reports.accounting import Trades
 from resp.reports.derived import helps_only_by_formula
 from resp.reports.factors import Factors, within
 from resp.reports.hybrids import Score
+from resp.reports.record import table_fingerprint
 from resp.reports.reference import Reference, model_decisions, reference_group
 from resp.reports.scales import DECISIONS, Scales, found_scales, given_scales
-from resp.reports.shortfall import shortfalls
+from resp.reports.shortfall import Shortfalls, shortfalls
 from resp.reports.signs import WRONG_SIGN, has_wrong_sign
 from resp.result import Result
 
 NO_RULE = -1  # in place of a knock-out's number, for a reason that is none
+EXACT_LEAVES = 32_768  # the most leaves of a sum of trees whose values are exact
+NEAR_TIE = 0.1  # of an applicant's whole shortfall: reasons so near may go in either order
+UNCLEAR = "The principal reasons are an estimate, which is too rough to rank them for this row."
 NO_REASON = "No principal reason was found."
 UNCHECKED = "The reasons could not be checked, as the reference group holds nobody approved."
 UNACCOUNTED = (
@@ -68,6 +73,7 @@ class _Ranking(NamedTuple):
     shortfall: np.ndarray
     method: np.ndarray  # for each applicant
     how: dict[str, str]
+    doubts: np.ndarray  # for each applicant, why the ranking cannot be relied on, or an empty text
 
 
 def principal_reasons(result: Result, request: Request, progress: bool | None) -> Principal:
@@ -88,8 +94,9 @@ def principal_reasons(result: Result, request: Request, progress: bool | None) -
     if scales.name == DECISIONS:
         scales = found_scales(result, stacked(applicants, reference.everyone)) or scales
 
-    warnings = list(reference.doubts(request.method))
+    warnings: list[str] = []
     if request.attributions is None:
+        warnings += reference.doubts(request.method)
         ranking = _by_shortfall(result, applicants, reference, scales, request, progress)
         warnings += [ONLY_DECISIONS] * (scales.name == DECISIONS)
     else:
@@ -98,8 +105,9 @@ def principal_reasons(result: Result, request: Request, progress: bool | None) -
 
     is_knocked_out = (rules != NO_RULE).any(axis=1)
     review = np.where(is_knocked_out, np.where(passed, "", UNSCORED), NO_REASON).astype(object)
-    review[failed] = causes
+    review[failed] = [f"{a} {b}".strip() for a, b in zip(causes, ranking.doubts, strict=True)]
     record = {"principal_reasons": ranking.how, "reasons_measured_on": scales.name}
+    record["reference"] = table_fingerprint(reference.everyone, labelled=False)
     scored = np.ix_(failed, np.array([names.index(name) for name in request.factors], dtype=int))
     reasons = _ranked(denied, names, rules, scored, named, ranking)
     by_row = dict(zip(denied.tolist(), review.tolist(), strict=True))
@@ -118,7 +126,8 @@ def _knock_outs(result: Result, denied: np.ndarray, factors: Factors) -> np.ndar
 
 def _cells(result: Result) -> int:
     """The most numbers in one batch of hybrids, by the result's budget."""
-    return int(result._stored.settings.budget.memory_mb * 2**20 / 8)
+    widening = result.classifier.width / len(result.classifier.columns)
+    return int(result._stored.settings.budget.memory_mb * 2**20 / (8 * widening))
 
 
 def _by_shortfall(
@@ -132,6 +141,8 @@ def _by_shortfall(
     """Someone who falls short of nothing among all applicants is compared with the cut-off."""
     values = np.full((len(applicants), len(request.factors)), np.nan)
     method, how = np.full(len(applicants), "", dtype=object), {}
+    doubts = np.full(len(applicants), "", dtype=object)
+    trees = None if scales.apart or not len(applicants) else _read_trees(result)
     for name in ["all", "cutoff"] if request.method == "all" else ["cutoff"]:
         left = np.flatnonzero(np.isnan(values).all(axis=1))
         if not len(left):
@@ -141,11 +152,33 @@ def _by_shortfall(
             break
         some = applicants.iloc[left]
         found = shortfalls(
-            scales.scores, some, group, request.factors, result.seed, progress, _cells(result)
+            scales.scores, some, group, request.factors, progress, _cells(result), trees
         )
+        is_unclear = _is_unclear(found, request.k)
+        doubts[left] = reference.too_small(name) or np.where(is_unclear, UNCLEAR, "")
         values[left] = np.where(found.values > found.noise, found.values, np.nan)
         method[left], how[name] = name, f"{found.how}, against {len(group):,} applicants"
-    return _Ranking(values, method, how)
+    return _Ranking(values, method, how, doubts)
+
+
+def _read_trees(result: Result) -> ReadModel | None:
+    if not len(result._problem):  # every denied row is invalid, so there was nothing to read on
+        return None
+    model = result._problem.model
+    if not isinstance(model, ReadModel) or model.trees is None:
+        return None
+    return model if np.count_nonzero(model.trees.nodes.left < 0) <= EXACT_LEAVES else None
+
+
+def _is_unclear(found: Shortfalls, k: int) -> np.ndarray:
+    """Whether, for all that an estimate shows, a factor left out may far outweigh a named one."""
+    place = np.argsort(-found.values, axis=1, kind="stable").argsort(axis=1)
+    is_named = (found.values > found.noise) & (place < k)
+    least_named = np.where(is_named, found.values - found.noise, np.inf).min(axis=1)
+    least_named[is_named.sum(axis=1) < k] = 0  # there was room for another
+    most_left_out = np.where(is_named, 0, found.values + found.noise).max(axis=1)
+    adverse = found.values.clip(min=0).sum(axis=1)
+    return np.asarray(most_left_out - least_named > NEAR_TIE * adverse) & is_named.any(axis=1)
 
 
 def _by_attributions(
@@ -174,7 +207,7 @@ def _by_attributions(
     values = -np.column_stack(totals).astype(float)
     method = np.full(len(rows), "attributions", dtype=object)
     how = {"attributions": "given by the user"}
-    return _Ranking(np.where(values > 0, values, np.nan), method, how)
+    return _Ranking(np.where(values > 0, values, np.nan), method, how, np.full(len(rows), ""))
 
 
 def _by_position(result: Result, attributions: pd.DataFrame) -> pd.DataFrame:

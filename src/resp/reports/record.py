@@ -2,6 +2,8 @@
 
 import copy
 import hashlib
+import platform
+import sys
 import types
 from collections.abc import Iterator, Mapping
 from importlib import metadata
@@ -12,6 +14,7 @@ import pandas as pd
 
 from resp.frames import plain
 from resp.models.adapters import adapter_for
+from resp.models.parts import all_parts
 from resp.reports.phrases import Phrases
 from resp.result import Result
 
@@ -30,13 +33,15 @@ def run_record(result: Result) -> dict[str, Any]:
     Returns
     -------
     dict
-        ``model`` and ``action_set`` (fingerprints), ``target``, ``threshold``, ``min_points``,
-        ``require``, ``side_effects``, ``seed``, ``rows`` and ``version``.
+        ``model``, ``action_set`` and ``table`` (fingerprints), ``target``, ``threshold``,
+        ``min_points``, ``require``, ``side_effects``, ``seed``, ``rows``, the ``version`` of this
+        package, and those of Python and the model's ``libraries``.
     """
     result._check_model()
     return {
         "model": model_fingerprint(result.model),
         "action_set": result.actions.fingerprint(),
+        "table": table_fingerprint(result.X),
         "target": np.asarray(result.target).item(),
         "threshold": None if result.threshold is None else float(result.threshold),
         "min_points": None if result.min_points is None else float(result.min_points),
@@ -45,7 +50,25 @@ def run_record(result: Result) -> dict[str, Any]:
         "seed": int(result.seed),
         "rows": len(result.X),
         "version": metadata.version("resp-book"),
+        "libraries": _library_versions(result.model),
     }
+
+
+def table_fingerprint(table: pd.DataFrame, labelled: bool = True) -> str:
+    """A SHA-256 of a table's cells and labels, whatever the order of its rows and columns."""
+    names = sorted(table.columns, key=str)
+    objects = table.columns[table.dtypes == np.dtype(object)]
+    cells = table[names].astype(dict.fromkeys(objects, str))  # a list in a cell has no hash
+    rows = pd.util.hash_pandas_object(cells, index=labelled).to_numpy()
+    return model_fingerprint([names, np.sort(rows)])
+
+
+def _library_versions(model: Any) -> dict[str, str]:
+    classes = (kind for part in all_parts(model) for kind in type(part).__mro__)
+    names = {"numpy", "pandas", "sklearn", *(kind.__module__.partition(".")[0] for kind in classes)}
+    versions = {name: getattr(sys.modules.get(name), "__version__", None) for name in sorted(names)}
+    known = {name: str(version) for name, version in versions.items() if version}
+    return {"python": platform.python_version()} | known
 
 
 def policy_in_words(result: Result, phrases: Phrases) -> str:
@@ -61,6 +84,8 @@ def _cut_off_in_words(result: Result, outcome: str | None) -> str:
         points = f"{float(result.min_points):,.15g} point{'s' * (result.min_points != 1)}"
         return f"An applicant is approved when the model gives {points} or more."
     label = f"its label {np.asarray(result.target).item()!r}"
+    if not result.classifier.target_is_stated:
+        label += ", as no target was stated"
     good = f"{outcome} ({label})" if outcome else f"the good outcome ({label})"
     if result.threshold is None:
         return f"An applicant is approved when the model predicts {good}."

@@ -34,21 +34,25 @@ class Reference(NamedTuple):
         scores = np.asarray(score(self.approved))
         return self.approved[scores <= np.sort(scores)[math.ceil(NEAR_CUTOFF * len(scores)) - 1]]
 
-    def doubts(self, method: str) -> Iterator[str]:
-        """Why reasons by this method cannot be relied on, if they cannot."""
-        rows, approved = len(self.everyone), len(self.approved)
+    def too_small(self, method: str) -> str:
+        """Why reasons by this method cannot be relied on, or else an empty text."""
         needed = round(FEWEST_APPROVED / NEAR_CUTOFF) if method == "cutoff" else FEWEST_APPROVED
-        if not approved:
+        if len(self.everyone) >= FEWEST_ROWS and len(self.approved) >= needed:
+            return ""
+        return (
+            f"The reference group is too small: it needs {max(FEWEST_ROWS, needed)} applicants "
+            f"with {needed} approved, and has {len(self.everyone):,} with {len(self.approved):,}."
+        )
+
+    def doubts(self, method: str) -> Iterator[str]:
+        if self.approved.empty:
             yield (
-                f"The reference group holds nobody approved, among {rows:,}, so the principal "
-                f"reasons may be wrong or absent, and every notice is listed for review. {REMEDY}"
+                f"The reference group holds nobody approved, among {len(self.everyone):,}, so the "
+                "principal reasons may be wrong or absent, and every notice is listed for review. "
+                f"{REMEDY}"
             )
-        elif rows < FEWEST_ROWS or approved < needed:
-            yield (
-                f"The reference group is too small for reliable principal reasons: it has {rows:,} "
-                f"applicants, {approved:,} of them approved, and needs {max(FEWEST_ROWS, needed)} "
-                f"with {needed} approved. {REMEDY}"
-            )
+        elif doubt := self.too_small(method):
+            yield f"{doubt} The notices that rest on it are held for review. {REMEDY}"
 
 
 def reference_group(

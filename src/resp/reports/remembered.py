@@ -15,7 +15,6 @@ _LAST: weakref.WeakKeyDictionary[Result, dict[str, tuple[list, Any]]] = weakref.
 
 def remembered(result: Result, job: str, settings: Sequence[Any], work: Callable[[], T]) -> T:
     """Do the work, unless this job was last done for the result with the same settings."""
-    result._check_model()
     jobs = _LAST.setdefault(result, {})
     last = jobs.get(job)
     if last is None or not all(map(_same, last[0], settings)):

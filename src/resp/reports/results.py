@@ -42,6 +42,7 @@ def results_table(
         and the model's ``decision``.
     """
     check_count(k, "k")
+    result._check_model()
     doubt_ids(result)
     phrases = Phrases(result.actions, with_arguments(wording, groups), result.X.columns)
     lines: dict[int, dict[str, Any]] = defaultdict(dict)

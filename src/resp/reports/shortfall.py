@@ -1,7 +1,8 @@
 """How far each factor puts an applicant's score below the average of a reference group.
 
 The shortfall is the negative of the factor's interventional Shapley value. It needs nothing
-but the model's scores on hybrids of the applicant and members of the group.
+but the model's scores on hybrids of the applicant and members of the group. Where it must be
+estimated, the draws depend on that group alone, so no seed and no other applicant changes it.
 """
 
 import math
@@ -13,6 +14,8 @@ import pandas as pd
 from scipy.special import logit
 
 from resp.arrays import distinct
+from resp.models import TreeModel
+from resp.problem.sight import ReadModel
 from resp.progress import bar
 from resp.reports.factors import Factors
 from resp.reports.hybrids import BATCH_CELLS, Pool, Score
@@ -41,20 +44,25 @@ def shortfalls(
     applicants: pd.DataFrame,
     reference: pd.DataFrame,
     factors: Factors,
-    seed: int,
     progress: bool | None = None,
     cells: int = BATCH_CELLS,
+    trees: ReadModel | None = None,
 ) -> Shortfalls:
-    """Use the first scale on which the score adds up by factor, or else the first of all."""
-    rng = np.random.default_rng(seed)
+    """Use the first scale on which the score adds up by factor, or else the first of all.
+
+    ``trees`` is the model as it was read, if the score is its sum of trees.
+    """
     pool = Pool(applicants, reference, factors, cells)
     for score in scales:
-        if (values := _additive(score, pool, np.random.default_rng(seed))) is not None:
+        if (values := _additive(score, pool, np.random.default_rng(0))) is not None:
             return _spread(pool, values, np.zeros_like(values), "additive")
     if 2 ** len(factors) * len(pool.reference) <= EXACT_HYBRIDS:
         values = enumerated(scales[0], pool, progress)
         return _spread(pool, values, np.zeros_like(values), "exact Shapley")
-    values, errors = _sampled(scales[0], pool, rng, progress)
+    if trees is not None:
+        values = _of_trees(trees, applicants, reference, pool)
+        return Shortfalls(values, _rounding(values), "exact Shapley")
+    values, errors = _sampled(scales[0], pool, np.random.default_rng(0), progress)
     return _spread(pool, values, STANDARD_ERRORS * errors, "sampled Shapley")
 
 
@@ -66,8 +74,26 @@ def _batches(pool: Pool, hybrids_each: int, progress: bool | None) -> Iterable[n
 
 
 def _spread(pool: Pool, values: np.ndarray, noise: np.ndarray, how: str) -> Shortfalls:
-    rounding = 1e-6 * np.abs(values).max(axis=1, keepdims=True) + 1e-12
-    return Shortfalls(values[pool.inverse], (noise + rounding)[pool.inverse], how)
+    return Shortfalls(values[pool.inverse], (noise + _rounding(values))[pool.inverse], how)
+
+
+def _rounding(values: np.ndarray) -> np.ndarray:
+    return 1e-6 * np.abs(values).max(axis=1, keepdims=True) + np.full(values.shape, 1e-12)
+
+
+def _of_trees(
+    read: ReadModel,
+    applicants: pd.DataFrame,
+    reference: pd.DataFrame,
+    pool: Pool,
+) -> np.ndarray:
+    from resp.reports.tree_shapley import tree_shapley  # woodelf is slow to load
+
+    model = read.structure
+    assert isinstance(model, TreeModel)
+    factor_of = [pool.factor_of[name] for name in model.inputs.source]
+    inputs = read.inputs(applicants), read.inputs(reference)
+    return -tree_shapley(model, *inputs, factor_of, pool.d)
 
 
 def _additive(score: Score, pool: Pool, rng: np.random.Generator) -> np.ndarray | None:

@@ -146,6 +146,7 @@ class Wording(Spec):
     outcome: StrictStr | None = None
     automatic: Names = ()
     sensitive: Names = ()
+    permitted: Names = ()
     letter: Texts = {}
     factors: dict[StrictStr, FactorWording] = {}
     groups: dict[StrictStr, Names] = {}

@@ -151,7 +151,7 @@ def _remedy(reachable: Reachable, budget: int) -> str:
     if continuous:
         return (
             "No budget can list a continuous feature. To settle the row, give a step to "
-            f"{', '.join(continuous)}."
+            f"{', '.join(continuous)}. A proof then says nothing of the values between steps."
         )
     return (
         f"They cannot be listed within Budget.points = {budget:,}. To settle the row, raise it, "

@@ -152,12 +152,17 @@ def outlooks(problem: Problem, near: float | None = None) -> Iterator[tuple[Rows
 def _rows_at_once(problem: Problem) -> int:
     if len(problem) == 1:
         return 1
-    numbers, budget, cells = 1.0, problem.budget, problem.cells
+    numbers = float(problem.classifier.width)
+    budget = problem.budget
     for block in problem.applicants.blocks:
         counts = [
-            problem.settings.most_steps(block.features[n], cells.get(n)) + 1 for n in block.mutable
+            problem.settings.most_steps(block.features[name], problem.cells.get(name)) + 1
+            for name in block.mutable
         ]
-        numbers += max(3 * min(math.prod(counts), MOST_LISTED) * len(counts), 8 * sum(counts))
+        width = len(counts)
+        if isinstance(problem.model, ReadModel):  # an encoder makes many inputs of one feature
+            width = max(width, sum(len(problem.model.inputs_of[c]) for c in block.movable))
+        numbers += max(3 * min(math.prod(counts), MOST_LISTED) * width, 8 * sum(counts))
     return int(np.clip(budget.memory_mb * 2**20 / (8 * numbers), 1, MOST_ROWS_AT_ONCE))
 
 

@@ -65,11 +65,6 @@ class Adapter:
         """Whether its parts add up in log-odds."""
         return hasattr(self.estimator, "decision_function")
 
-    def learnt(self) -> dict[str, Any]:
-        """Objects that a new fit would replace or alter."""
-        state = getattr(self.estimator, "__dict__", {})
-        return {key: value for key, value in state.items() if key.endswith("_")}
-
     def content(self) -> tuple[str, list[Any]] | None:
         """A name and values that stand for it in a fingerprint, or None for its attributes."""
         return None
@@ -85,12 +80,11 @@ class Adapter:
 
 
 class TwoClasses:
-    """A classifier of 0 and 1, from a function that gives the probability of 1."""
+    """A classifier, from a function that gives the probability of the second of its classes."""
 
-    classes_ = np.array([0, 1])
-
-    def __init__(self, probability: Callable[[Any], Any]) -> None:
+    def __init__(self, probability: Callable[[Any], Any], classes: Sequence[Any] = (0, 1)) -> None:
         self._probability = probability
+        self.classes_ = np.array(classes)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         second = np.asarray(self._probability(X))
@@ -99,7 +93,7 @@ class TwoClasses:
         return np.column_stack([1 - second, second])
 
     def predict(self, X: Any) -> np.ndarray:
-        return (self.predict_proba(X)[:, 1] > 0.5).astype(int)
+        return self.classes_[(self.predict_proba(X)[:, 1] > 0.5).astype(int)]
 
 
 def library(name: str, path: Path) -> ModuleType:

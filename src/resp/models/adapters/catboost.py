@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,7 @@ class CatBoost(Adapter):
         """What ``catboost.train`` returns may have classes, but it predicts raw scores."""
         catboost, model = sys.modules["catboost"], self.estimator
         has_classes = type(model) is catboost.CatBoost and model.is_fitted() and len(model.classes_)
-        return catboost.to_classifier(model) if has_classes else model
+        return _Classifying(model) if has_classes else model
 
     def names(self) -> list[str] | None:
         names = self.estimator.feature_names_
@@ -48,16 +49,21 @@ class CatBoost(Adapter):
     def has_log_odds(self) -> bool:
         return True
 
-    def learnt(self) -> dict[str, Any]:
-        fitted = self.estimator.is_fitted()
-        return {"id": dict(self.estimator.get_metadata()).get("model_guid") if fitted else None}
-
     def content(self) -> tuple[str, list[Any]] | None:
         if not self.estimator.is_fitted():  # a search or a calibrator keeps such a template
             return "catboost", [self.estimator.get_params()]
         cut_off = dict(self.estimator.get_metadata()).get("binclass_probability_threshold")
         dump = _dump(self.estimator) | {"model_info": cut_off}
         return "catboost", [json.dumps(dump, sort_keys=True)]
+
+
+class _Classifying:
+    """CatBoost's own ``to_classifier`` makes a copy, which would miss a later change."""
+
+    def __init__(self, model: Any) -> None:
+        self.classes_ = model.classes_
+        self.predict = partial(model.predict, prediction_type="Class")
+        self.predict_proba = partial(model.predict, prediction_type="Probability")
 
 
 _TRIAL = """

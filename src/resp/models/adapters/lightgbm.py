@@ -3,7 +3,7 @@
 It goes by position without a check, and keeps names with underscores for spaces.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
+from resp.errors import ModelError
 from resp.models.adapters.base import (
     Adapter,
     Candidates,
@@ -52,27 +53,74 @@ class LightGBM(Adapter):
         return str(column).replace(" ", "_")
 
     def categories(self, columns: Sequence[Any], candidates: Candidates) -> dict[Any, pd.Index]:
-        if not self._booster:
+        """LightGBM keeps each categorical's levels, in order, but not which columns had them.
+
+        Its ``categorical_feature`` may name others. So the levels are placed only where there is
+        one way to do it. Failing that, LightGBM goes by the dtypes of the table.
+        """
+        if not (levels := self._levels):
             return {}
-        levels, settings = self._booster.pandas_categorical or [], self._booster.params
-        places = settings.get("categorical_column", settings.get("categorical_feature", []))
-        if len(levels) != len(places):  # ordered categoricals have levels, but no place
+        settings = self._booster.params
+        named = settings.get("categorical_column", settings.get("categorical_feature", []))
+        seen = _parse(self._booster, 1)[0]["feature_infos"].split()
+
+        def fits(at: int, known: list[Any]) -> bool:
+            return _could_hold(known, seen[at], candidates(columns[at]), at in named)
+
+        places = range(len(columns))
+        from_left = _first_fits(places, levels, fits)
+        from_right = _first_fits(places[::-1], levels[::-1], fits)[::-1]
+        if None in from_left or from_left != from_right:
             return {}
-        return {columns[at]: pd.Index(known) for at, known in zip(places, levels, strict=True)}
+        return {columns[at]: pd.Index(known) for at, known in zip(from_left, levels, strict=True)}
+
+    def conform(self, frame: pd.DataFrame, categories: Mapping[Any, pd.Index]) -> pd.DataFrame:
+        frame = super().conform(frame, categories)
+        if self._levels and len(_categorical(frame)) != len(self._levels):
+            raise ModelError(
+                f"This LightGBM model was fitted on {len(self._levels)} categorical columns, and "
+                "does not say which. Give just those the dtype 'category', as in training; or fit "
+                "it with text for their levels."
+            )
+        return frame
+
+    @property
+    def _levels(self) -> list[list[Any]]:
+        return getattr(self._booster, "pandas_categorical", None) or []
 
     def has_log_odds(self) -> bool:
         return True
-
-    def learnt(self) -> dict[str, Any]:
-        booster = self._booster  # one can also be trained further in place
-        return {"booster": booster, "trees": booster.num_trees() if booster else 0}
 
     def content(self) -> tuple[str, list[Any]] | None:
         if not self._booster:
             return None
         header, trees = _parse(self._booster)
         kept = [header.get(key) for key in ("objective", "feature_names")]
-        return "lightgbm", [*kept, trees, self._booster.pandas_categorical or []]
+        return "lightgbm", [*kept, trees, self._levels]
+
+
+def _could_hold(levels: list[Any], seen: str, values: Sequence[Any], is_named: bool) -> bool:
+    """Whether a column with these values could have had these levels in training.
+
+    ``seen`` is what LightGBM saw of it then: "[low:high]", a list "-1:0:2" of codes, or "none".
+    """
+    codes = [float(code) for code in seen.strip("[]").split(":") if code != "none"]
+    if not all(code in range(-1, len(levels)) for code in codes):
+        return False
+    is_text = any(isinstance(level, str) for level in levels)
+    if not len(values):
+        return is_named or not is_text
+    if is_text != any(isinstance(value, str) for value in values):
+        return False
+    return is_text or is_named or set(values) <= set(levels)
+
+
+def _first_fits(
+    places: Iterable[int], levels: list[list[Any]], fits: Callable[[int, list[Any]], bool]
+) -> list[Any]:
+    """For each list of levels in turn, the next place that it fits, or None."""
+    rest = iter(places)
+    return [next((at for at in rest if fits(at, known)), None) for known in levels]
 
 
 def _booster_of(model: Any) -> Any:
@@ -141,6 +189,7 @@ class Cast:
 
     levels: list[list[Any]]  # of each categorical column, in their order
     zero_is_missing: list[int]
+    by_category: list[int]  # it drops the fraction of a code, so -0.5 is the category 0
 
     def __call__(self, X: Any) -> np.ndarray:
         if isinstance(X, pd.DataFrame):
@@ -152,6 +201,7 @@ class Cast:
         matrix = np.where(np.abs(matrix) <= ZERO, 0, matrix)
         some = matrix[:, self.zero_is_missing]
         matrix[:, self.zero_is_missing] = np.where(some == 0, np.nan, some)
+        matrix[:, self.by_category] = np.trunc(matrix[:, self.by_category])
         return matrix
 
 
@@ -179,12 +229,19 @@ def read(fitted: Fitted) -> Reading:
         rough([each])[0] if at in zero_is_missing or at in coded else each
         for at, each in enumerate(fitted.encoder.columns)
     ]
-    cast = Cast(booster.pandas_categorical or [], zero_is_missing)
+    by_category = np.unique(column[kind & BY_CATEGORY > 0]).tolist()
+    cast = Cast(booster.pandas_categorical or [], zero_is_missing, by_category)
     encoder = replace(fitted.encoder, columns=columns, cast=cast)
     structure = join_trees([_tree(dump, weight) for dump in dumps], encoder, 0.0, EPSILON)
     steepness = float(header.get("objective", "").partition("sigmoid:")[2] or 1)
     own = weight * booster.predict(example, raw_score=True)
-    return Reading(structure, own, link=lambda probability: logit(probability) / steepness)
+    # A forest's probability comes from the mean of its trees, but its decision_function is the sum.
+    return Reading(
+        structure,
+        own,
+        link=lambda probability: logit(probability) / steepness,
+        per_decision=abs(weight),
+    )
 
 
 def _numbers(dump: dict[str, str], key: str, dtype: type) -> np.ndarray:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from resp.frames import plain
 from resp.models.adapters.base import Adapter, Candidates
-from resp.models.preprocessing import OwnStep, optimal_bins
+from resp.models.preprocessing import OwnStep, optimal_bins, special_codes
 from resp.models.reading import Fitted, Reading, weighted_sum
 from resp.models.structure import Column
 
@@ -43,10 +43,7 @@ class OptBinning(Adapter):
         process, found = getattr(self.estimator, "binning_process_", self.estimator), {}
         for name in columns:
             if getattr(bins := process.get_binned_variable(name), "dtype", None) == "categorical":
-                codes = bins.special_codes or []
-                if isinstance(codes, dict):
-                    codes = chain(*map(np.atleast_1d, codes.values()))
-                levels = dict.fromkeys(map(plain, chain(*bins.splits, codes)))
+                levels = dict.fromkeys(map(plain, chain(*bins.splits, special_codes(bins))))
                 found[name] = pd.Index(list(levels), dtype=object)
         return found
 

@@ -1,5 +1,6 @@
 """A fitted logit of statsmodels, with a column of ones or from a formula."""
 
+import ast
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ MODELS = [
     "statsmodels.genmod.generalized_linear_model.GLMResultsWrapper",
 ]
 CONSTANTS = ("const", "Intercept")
+_LEVEL = re.compile(r"\[([^\[]*)\]$")
+_LITERAL = re.compile(r"True|False|-?(0|[1-9]\d*)(\.\d+)?")
 _WORD = re.compile(r"""["']([^"']+)["']|([^\W\d]\w*)""")
 
 
@@ -36,7 +39,9 @@ class StatsModels(Adapter):
         kinds = {kind.__name__ for kind in type(self._model).__mro__}
         is_binomial = type(getattr(self._model, "family", None)).__name__ == "Binomial"
         is_binary = "BinaryModel" in kinds and "MultinomialModel" not in kinds
-        return TwoClasses(self._predict) if is_binary or is_binomial else self.estimator
+        if not is_binary and not is_binomial:
+            return self.estimator
+        return TwoClasses(self._predict, _classes(self._model))
 
     def points(self) -> Callable[[Any], Any] | None:
         return self._predict if super().points() else None
@@ -70,9 +75,6 @@ class StatsModels(Adapter):
     def has_log_odds(self) -> bool:
         return _is_logit(self._model)
 
-    def learnt(self) -> dict[str, Any]:
-        return {"weights": np.asarray(getattr(self.estimator, "params", ()))}
-
     def content(self) -> tuple[str, list[Any]] | None:
         if not hasattr(self.estimator, "params"):
             return None
@@ -95,6 +97,29 @@ def _check_can_predict(model: Any) -> None:
             )
 
 
+def _classes(model: Any) -> list[Any]:
+    """A formula makes a column of each level of an outcome, and the model predicts the first."""
+    names = np.atleast_1d(model.endog_names).tolist()
+    levels = [found[1] for name in names if (found := _LEVEL.search(name))]
+    if not _formula(model) or len(levels) != 2:
+        return [0, 1]
+    if all(_LITERAL.fullmatch(level) for level in levels):
+        levels = list(map(ast.literal_eval, levels))
+    return levels[::-1]
+
+
+def _is_constant(model: Any) -> list[bool]:
+    """For each term, whether it is the column of ones. The name alone does not say."""
+
+    def is_ones(at: int) -> bool:
+        if model.exog is None:  # after remove_data
+            return bool(at == model.data.const_idx)
+        return bool((model.exog[:, at] == 1).all())
+
+    names = getattr(model, "exog_names", None) or ()
+    return [name in CONSTANTS and is_ones(at) for at, name in enumerate(names)]
+
+
 def _fitted_on_array(model: Any) -> bool:
     is_pandas = type(model.data).__name__ == "PandasData"  # if the outcome or the columns were
     return not is_pandas or isinstance(model.data.orig_exog, np.ndarray)
@@ -110,7 +135,7 @@ def _words(text: str) -> set[str]:
 
 
 def _without_constant(model: Any) -> list[str]:
-    return [name for name in getattr(model, "exog_names", None) or () if name not in CONSTANTS]
+    return [model.exog_names[at] for at, is_ones in enumerate(_is_constant(model)) if not is_ones]
 
 
 def _is_logit(model: Any) -> bool:
@@ -130,14 +155,14 @@ class Design(OwnStep):
         if _formula(model):
             return as_float64(self.results._transform_predict_exog(X)[0])
         design = np.ones((len(X), len(model.exog_names)))
-        design[:, ~pd.Index(model.exog_names).isin(CONSTANTS)] = as_float64(X)
+        design[:, np.logical_not(_is_constant(model))] = as_float64(X)
         return design
 
     def follow(self, columns: list[Column]) -> list[Column]:
         model, rest, outputs = self.results.model, iter(columns), []
         by_name = {column.source: column for column in columns}
-        for term in model.exog_names:
-            if term in CONSTANTS:
+        for term, is_ones in zip(model.exog_names, _is_constant(model), strict=True):
+            if is_ones:
                 outputs.append(Column(columns[0].source, smooth=True, scale=np.nan))
             elif not _formula(model):
                 outputs.append(next(rest))

@@ -91,10 +91,6 @@ class XGBoost(Adapter):
     def has_log_odds(self) -> bool:
         return True
 
-    def learnt(self) -> dict[str, Any]:
-        booster = self._booster  # one can also be trained further in place
-        return {"booster": booster, "rounds": booster.num_boosted_rounds() if booster else 0}
-
     def content(self) -> tuple[str, list[Any]] | None:
         if self._booster is None:
             return None
@@ -138,10 +134,23 @@ def load(path: Path) -> Any:
     if objective not in (*CLASSIFYING, *LOGISTIC, *REGRESSING):
         choices = ", ".join(map(repr, (*CLASSIFYING, *REGRESSING)))
         raise ModelError(f"{path.name} was trained for {objective!r}. It must be one of {choices}.")
+    _check_which_trees(booster, path)
     kind = "XGBClassifier" if objective in CLASSIFYING else "Booster"
     model = getattr(xgboost, "XGBRegressor" if objective in REGRESSING else kind)()
     model.load_model(bytearray(data))
     return model
+
+
+def _check_which_trees(booster: Any, path: Path) -> None:
+    """After early stopping a Booster predicts with all its trees, and an XGBClassifier does not."""
+    rounds = booster.num_boosted_rounds()
+    best = int(booster.attr("best_iteration") or rounds - 1) + 1
+    if best < rounds and booster.attr("scikit_learn") is None:
+        raise ModelError(
+            f"{path.name} was stopped early, and does not say whether you decide with its best "
+            f"{best} rounds or all {rounds}. Save just those that you use: "
+            f"booster[:{best}].save_model(...), or booster[:{rounds}].save_model(...)."
+        )
 
 
 def _is_sound(dump: dict[str, Any], n_features: int) -> bool:

@@ -84,6 +84,7 @@ def lime_values(
         name = task.columns[np.isfinite(matrix).all(axis=0).argmin()]
         raise DataError(f"LIME cannot draw values for {name!r}, which holds an infinite value.")
 
+    task.check_scorable(task.rows)
     known, rows = np.split(matrix, [task.n_background])
     lime = _Lime(known, numbers, samples)
     seeds, own_scores = task.row_seeds(seed), task.score(task.rows)

@@ -13,6 +13,8 @@ from resp.frames import as_frame
 from resp.models import LinearModel, read_model
 from resp.models.adapters import adapter_for
 from resp.models.classifier import DEFAULT_TARGET
+from resp.models.families import FAMILIES
+from resp.models.preprocessing import entry_for
 from resp.reports.attributions.task import Task, check_count
 from resp.reports.attributions.tree_shap import tree_values
 from resp.reports.hybrids import Pool
@@ -22,11 +24,7 @@ from resp.reports.shortfall import enumerated
 PERMUTATIONS = 5  # each is walked both ways, which is exact for interactions of two features
 FEW_COLUMNS = 6  # their 64 subsets cost no more than the permutations
 ROWS_TO_CHECK_READING = 200
-LINEAR = {"LogisticRegression", "LogisticRegressionCV", "LinearSVC", "RidgeClassifier"}
-LINEAR |= {"BinaryResultsWrapper", "L1BinaryResultsWrapper", "GLMResultsWrapper"}  # statsmodels
-FORESTS = {"DecisionTreeClassifier", "ExtraTreesClassifier", "RandomForestClassifier"}
-BOOSTED = {"GradientBoostingClassifier", "HistGradientBoostingClassifier", "XGBClassifier"}
-BOOSTED |= {"Booster", "CatBoost", "CatBoostClassifier", "LGBMClassifier"}
+DEEP = 500  # nodes to a tree
 
 
 def shap_values(
@@ -90,6 +88,7 @@ def shap_values(
     task = Task(model, X, background, target)
     if not len(task.X):
         return task.spread(np.empty((0, len(task.columns))))
+    task.check_scorable(task.table)
     values = _exact(task)
     if values is None and len(task.columns) <= FEW_COLUMNS:
         values = _by_definition(task)
@@ -99,8 +98,7 @@ def shap_values(
 def _exact(task: Task) -> np.ndarray | None:
     """Exact values for a linear or tree model, or None if the last step is neither."""
     *transformers, final = scoring_steps(task.classifier)
-    kind = type(final).__name__
-    if kind not in LINEAR | FORESTS | BOOSTED or len(task.classifier.classes) != 2:
+    if entry_for(FAMILIES, final) is None or len(task.classifier.classes) != 2:
         return None
     if not transformers:
         inputs, membership = task.classifier.select(task.table), np.eye(len(task.columns))
@@ -118,7 +116,8 @@ def _exact(task: Task) -> np.ndarray | None:
         return (rows - background.mean(axis=0)) * structure.weights @ membership[sources]
     if structure is None or structure.inputs.members:  # shap cannot split on categories
         return None
-    values = tree_values(structure, inputs, task.n_background, kind in FORESTS)
+    is_deep = len(structure.left) > DEEP * len(structure.roots)
+    values = tree_values(structure, inputs, task.n_background, is_deep)
     return None if values is None else values @ membership
 
 

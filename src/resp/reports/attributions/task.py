@@ -17,6 +17,7 @@ from resp.frames import (
 from resp.models.adapters import adapter_for
 from resp.models.answers import in_row_order
 from resp.models.classifier import Classifier
+from resp.models.refusals import refusals
 
 
 class Task:
@@ -72,6 +73,12 @@ class Task:
         if not np.isfinite(scores).all():
             raise ModelError("The model returned NaN or infinity, so it cannot be explained.")
         return scores.astype(float).ravel()
+
+    def check_scorable(self, rows: pd.DataFrame) -> None:
+        """Name the cell, if the model refuses one of the rows."""
+        if not self.is_function:
+            for cause in refusals(self.classifier, self.classifier.score, rows).values():
+                raise DataError(f"{cause} Leave such rows out of X and the background.")
 
     def row_seeds(self, seed: int) -> list[int]:
         """A seed for each distinct row, which no other row of the batch can affect."""

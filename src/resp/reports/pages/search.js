@@ -2,18 +2,19 @@ const notices = [...document.querySelectorAll("details.notice")];
 const box = document.getElementById("search");
 const plain = (text) => text.normalize("NFKC").trim().toLowerCase();
 
+// Like ids are listed, but only the very id opens a letter: 12 must never print that of 123.
 function search() {
-  const wanted = plain(box.value);
+  const wanted = box.value.trim();
   for (const notice of notices) {
-    notice.hidden = !plain(notice.dataset.id).includes(wanted);
-    if (notice.hidden) notice.open = false;
+    notice.hidden = !plain(notice.dataset.id).includes(plain(wanted));
+    notice.open = false;
   }
-  const found = notices.filter((notice) => !notice.hidden);
-  const exact = found.filter((notice) => plain(notice.dataset.id) === wanted);
-  const best = exact.length ? exact : found;
-  if (wanted && best.length === 1) best[0].open = true;
-  document.getElementById("found").textContent = wanted ? `${found.length} found.` : "";
-  document.getElementById("not-found").hidden = found.length > 0;
+  const exact = notices.filter((notice) => wanted && notice.dataset.id === wanted);
+  const alike = notices.filter((notice) => !notice.hidden).length - exact.length;
+  if (exact.length === 1) exact[0].open = true;
+  const others = alike ? ` ${alike} with a similar id.` : "";
+  document.getElementById("found").textContent = wanted ? `${exact.length} found.${others}` : "";
+  document.getElementById("not-found").hidden = !wanted || exact.length > 0;
 }
 
 function reveal(hash) {

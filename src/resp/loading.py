@@ -1,28 +1,67 @@
-"""Open a result that was pickled in format 1, with all of the engine's objects inside it.
+"""Open a stored result. Every migration from an earlier layout is here."""
 
-Such a pickle names modules that no longer exist. Importing this one puts stand-ins under their
-names, whose classes take any content. Only the arguments and the findings are then kept.
-"""
-
-import sys
+import os
+import pickle
 from dataclasses import astuple
-from types import ModuleType
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from resp.errors import DataError, RespError, raise_if_fatal
 from resp.findings import Findings
 from resp.problem.budget import Budget
+from resp.result import Result
 from resp.scores.row_actions import Basis
 from resp.stored import Stored
 
-FORMER_MODULES = [
-    *(f"resp.actions.{name}" for name in ("blocks", "system", "table")),
-    *(f"resp.search.{name}" for name in ("budget", "forest", "guide", "problem", "run", "scores")),
+# The first layout held the engine's own objects, from modules that no longer exist.
+FORMER_MODULES = (
+    "resp.actions.blocks",
+    "resp.actions.system",
+    "resp.actions.table",
     "resp.models.xgb",
     "resp.search",
-]
+)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Open a result from :meth:`Result.save`, or one that any earlier version pickled.
+
+    **Loading a pickle runs code from it**, so load only those that you trust.
+    """
+    path = Path(path)
+    try:
+        with path.open("rb") as file:
+            found = _Unpickler(file).load()
+    except RespError:
+        raise
+    except Exception as error:  # a damaged file can raise anything
+        raise_if_fatal(error)
+        raise DataError(f"{path} cannot be opened ({type(error).__name__}: {error}).") from error
+    if not isinstance(found, Result | list | tuple | dict):  # people pickle several at once
+        raise DataError(f"{path} holds a {type(found).__name__}, not a result.")
+    return found
+
+
+class _Unpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        if (module, name) == ("resp.result", "Result"):
+            return _AnyLayout
+        if module.startswith(FORMER_MODULES):
+            return Budget if name == "Budget" else _Former
+        return super().find_class(module, name)
+
+
+class _AnyLayout(Result):
+    """Becomes a plain result, once it has its content."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "stored" not in state:
+            state = {"stored": _from_first_layout(state).to_dict(), "was_refitted": False}
+        super().__setstate__(state)
+        self.__class__ = Result  # type: ignore[assignment]
 
 
 class _Former:
@@ -37,18 +76,7 @@ class _Former:
         return former
 
 
-class _FormerModule(ModuleType):
-    def __getattr__(self, name: str) -> type:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        return Budget if name == "Budget" else _Former
-
-
-for _name in FORMER_MODULES:
-    sys.modules.setdefault(_name, _FormerModule(_name))
-
-
-def from_format_1(state: dict[str, Any]) -> Stored:
+def _from_first_layout(state: dict[str, Any]) -> Stored:
     X, actions, problem, found = (state[key] for key in ("X", "actions", "_problem", "_findings"))
     counted, approved, sampled, counterfactual = found.tally.items
     is_point = ~sampled & (approved == 0) & (found.scores > 0)
