@@ -27,7 +27,6 @@ dependencies:
   - py-xgboost>=3.1.3=cpu*
   - pyarrow>=16
   - seaborn>=0.13
-  - shap>=0.51
   # The book, the assignments and the tests
   - distributed
   - ipywidgets>=8
@@ -44,6 +43,7 @@ dependencies:
       - catboost
       - jupyterlab-myst>=2.7
       - optbinning
+      - shap>=0.51
       - skops>=0.16
       - sphinx-mathjax-offline
       - sphinx-revealjs>=3.2

@@ -73,7 +73,12 @@ def build(name: str) -> Case:
     rows = some[model.predict(some) == 0][:100].reset_index(drop=True)
     # The 0.03 keeps a box's edge off the splits, which lie on whole numbers and halves.
     radius = ((X.std() / 2).round(1) + 0.03).where(X.columns.isin(MUTABLE[: int(mutable)]), 0.0)
-    features = {n: resp.Real(max_increase=r, max_decrease=r) for n, r in radius.items() if r}
+    # No box reaches the min. It is there to say that the negative values are amounts.
+    features = {
+        name: resp.Real(min=X[name].min() - 2 * r, max_increase=r, max_decrease=r)
+        for name, r in radius.items()
+        if r
+    }
     return Case(X, model, rows, radius, resp.ActionSet(features))
 
 

@@ -17,6 +17,8 @@ def choose_applicant() -> tuple[resp.Result, pd.DataFrame]:
     """One applicant's result, and SHAP's reasons for the denial."""
     data = resp.datasets.load("german_readable")
     model = lender.fit("xgboost")
+    # Each version of XGBoost grows other trees. These are the ones that 3.2 grew in that call.
+    model[-1].load_model(Path(__file__).with_name("readme_model.ubj"))
     result = resp.explain(model, data.X, data.actions)
     helpable = data.X[result.status == "single"]
     shap = attributions.top_reasons(

@@ -107,11 +107,12 @@ def lines_to_paste(message):
         ([-9], {"min": 0, "max": 50}, "-9"),
         ([-1, *range(30)], {"max": 50}, "-1"),
         ([-999, -30, -12, 4, 18], {"max": 50}, "-999"),
-        ([0, 1, 2, 3, 96, 98], {"min": 0, "direction": "down"}, "96, 98"),
+        ([0, 1, 2, 3] * 5 + [96, 98], {"min": 0, "direction": "down"}, "96, 98"),
         ([-9, *range(30)], {"min": -9, "max": 50}, None),
         ([-9, *range(30)], {"max": 50, "special": [-9]}, None),
         ([999, *range(30)], {"max": 50}, None),  # it cannot move
         (range(-9, 30), {"max": 50}, None),
+        ([3, 20, 31, 99], {"min": 0, "direction": "down"}, None),
         ([-120, *range(30)], {"max": 50}, None),
         (range(60, 100), {"max_increase": 5}, None),
     ],

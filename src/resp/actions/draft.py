@@ -216,7 +216,7 @@ def _number(name: str, numbers: np.ndarray) -> dict[str, Any] | str:
     if set(values) <= {0, 1}:
         return {"type": "binary", "mutable": False}
     whole = bool((values % 1 == 0).all())
-    codes = likely_codes(values)
+    codes = likely_codes(numbers)
     ends = np.setdiff1d(values, codes)[[0, -1]]  # bounds that held a code would call it an amount
     low, high = (int(value) if whole else float(value) for value in ends)
     feature = {"type": "integer" if whole else "real", "mutable": False, "min": low, "max": high}

@@ -7,8 +7,8 @@ import numpy as np
 
 from resp.arrays import Array
 
-FAR = 1.5  # times the largest ordinary value
-MANY_ROWS = 20  # among fewer, a -1 may as well be an amount
+FAR = 2  # times the largest ordinary value
+MANY_ROWS = 20  # among fewer, a -1 or a 99 may as well be an amount
 _NINES = re.compile(r"9+[6-9]")  # 96, 99, 998, 9999
 
 
@@ -25,9 +25,11 @@ def likely_codes(column: Array, low: float = -math.inf, high: float = math.inf) 
 
     rest = values[~is_nines]
     bounds = [abs(bound) for bound in (low, high) if math.isfinite(bound)]
-    is_far = np.abs(values) > FAR * max([np.abs(rest).max(initial=0), *bounds])
+    largest = max([np.abs(rest).max(initial=0), *bounds])
+    is_far = np.abs(values) > FAR * largest
     is_bounded = np.where(values < 0, math.isfinite(low), math.isfinite(high))
     is_code = is_nines & is_far & (is_bounded | (len(rest) >= 3))
+    is_code &= (values > 100) | (values < 0) | (len(column) >= MANY_ROWS)
 
     is_negative = (values < 0) & ~is_code
     negative = values[is_negative]
