@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: book test test-site test-wheel lint lab assignments grade reproduce bench clean
+.PHONY: book test test-site test-wheel test-newest lint lab assignments grade reproduce bench clean
 
 # A .venv of a Python that cannot run the book is made anew. Any other is kept.
 $(READY): requirements.txt pyproject.toml
@@ -40,6 +40,10 @@ test-site: $(READY)
 
 test-wheel: $(READY)
 	$(BIN)/python .ci/check_wheel.py
+
+# The lock differs by Python, so see that the newest one can at least import every test.
+test-newest:
+	$(PYTHON) .ci/collect_on_newest.py
 
 lint: $(READY)
 	$(BIN)/python -m ruff check .

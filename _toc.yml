@@ -49,3 +49,4 @@ parts:
       - file: book/reference/paper-map
       - file: book/reference/bibliography
       - file: book/reference/contributing
+      - file: CHANGELOG

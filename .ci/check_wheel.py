@@ -36,7 +36,9 @@ def main() -> None:
         run(
             scripts / "python", "-m", "pip", "install", "--quiet", "--no-compile", "-c", pins, wheel
         )
-        run(scripts / "resp", "demo")
+        demo = subprocess.check_output([scripts / "resp", "demo"], cwd=folder, text=True)
+        _, *printed_command = demo.splitlines()[-1].split()
+        run(scripts / "resp", *printed_command)
         readme = (PROJECT / "README.md").read_text(encoding="utf-8")
         example = re.findall(r"```python\n(.*?)```", readme, re.DOTALL)[0]
         run(scripts / "python", "-c", example + MISSING_EXTRA)

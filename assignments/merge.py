@@ -83,25 +83,21 @@ def merge(assignment: Assignment, submitted: list[StudentCell]) -> Work:
 
 
 def written_answers(work: Work) -> dict[str, str]:
-    """The text for each written question, with any that the student added next to its cell.
-
-    Where there is none, it is the code cells added there: those are what an editor inserts.
-    """
+    """The text for each written question, with any cell that the student added next to its own."""
     answers = {}
-    nearby: list[Step] = []
+    text: list[str] = []
     question = None
     for step in [*work.steps, Step("", "text", "")]:
         if step.kind == "written" and question is None:
             question = step.id
         elif not step.kind.startswith("added"):
             if question:
-                text = [each.source for each in nearby if each.kind != "added code" and each.source]
-                answers[question] = "\n\n".join(
-                    text or [_as_prose(each.source) for each in nearby]
-                ).strip()
-            nearby, question = [], step.id if step.kind == "written" else None
-        if step.kind in ("written", "added text", "added code"):
-            nearby.append(step)
+                answers[question] = "\n\n".join(filter(None, text))
+            text, question = [], step.id if step.kind == "written" else None
+        if step.kind in ("written", "added text"):
+            text.append(step.source)
+        elif step.kind == "added code":  # which is what an editor inserts
+            text.append(_as_prose(step.source))
     return answers
 
 

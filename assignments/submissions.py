@@ -156,7 +156,7 @@ def _recognise(
     """The assignment that shares the most cells with the notebook, if it shares enough.
 
     A chapter may have a heading or a function in common with one. So the shared cells must be a
-    good part of the assignment or of the notebook, unless the file's name and an answer agree.
+    good part of the assignment or of the notebook, unless the file's name and two answers agree.
     """
 
     def shared(assignment: Assignment) -> list[Cell]:
@@ -166,7 +166,7 @@ def _recognise(
     best = max(assignments, key=lambda each: (len(shared(each)), each.name in named))
     found = shared(best)
     smaller = min(len(cells), sum(cell.kind in TELLING for cell in best.cells))
-    is_named_answer = best.name in named and any(cell.kind == "answer" for cell in found)
+    is_named_answer = best.name in named and sum(cell.kind == "answer" for cell in found) > 1
     return best if is_named_answer or len(found) > LEAST_SHARED * smaller else None
 
 

@@ -60,7 +60,7 @@ def test_every_chapter_has_a_quiz_and_every_quiz_a_chapter():
 def test_every_page_is_in_the_table_of_contents():
     toc = yaml.safe_load((ROOT / "_toc.yml").read_text(encoding="utf-8"))
     listed = {toc["root"], *(page["file"] for part in toc["parts"] for page in part["chapters"])}
-    pages = [*NOTEBOOKS, *(ROOT / "book").rglob("*.md")]
+    pages = [*NOTEBOOKS, *(ROOT / "book").rglob("*.md"), ROOT / "CHANGELOG.md"]
     assert listed == {page.relative_to(ROOT).with_suffix("").as_posix() for page in pages}
 
 

@@ -46,6 +46,16 @@ jobs:
           name: notebooks
           path: _build/html/_sources/notebooks/*.ipynb
 
+  newest:
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.14"
+      - run: make test-newest
+
   pages:
     if: github.ref == 'refs/heads/main'
     needs: build

@@ -10,7 +10,7 @@ import pandas as pd
 from resp.actions import ActionSet
 from resp.arrays import Rows, places_among
 from resp.errors import ActionSetError, DataError, ModelError, RespError, did_you_mean, warn
-from resp.findings import find
+from resp.findings import Findings, find
 from resp.frames import as_frame
 from resp.models.classifier import DEFAULT_TARGET, Classifier
 from resp.models.knock_outs import Require, knock_outs
@@ -173,6 +173,7 @@ class Explainer:
         self._settings = Settings(side_effects, method, seed, budget or Budget())
         self._verify, self._n_jobs, self._progress = verify, n_jobs, progress
         self._readings = Readings()
+        self._is_checked = False
         self._classifier: Classifier | None = None
         self._reference: pd.DataFrame | None = None
         if reference is not None:
@@ -190,21 +191,29 @@ class Explainer:
 
         # Equal applicants are decided once, and only the denied ones go on.
         decisions = decide(distinct)
-        self._remember_answers(distinct, decisions)
-        problem = _denied(distinct, decisions)
-        try:
-            findings = find(problem, self._verify, self._n_jobs, self._progress)
-        except ModelError as error:
-            decisions = _with_refused_points(distinct, decisions, self._verify, error)
-            problem = _denied(distinct, decisions)
-            findings = find(problem, self._verify, self._n_jobs, self._progress)
+        problem, findings, decisions = self._find(distinct, decisions)
+        self._check_batches(distinct, decisions)
+        fixed = problem.applicants.take(np.flatnonzero(findings.status == "fixed"))
+        if not problem.readings.holds_for(problem.classifier, fixed):
+            unread = replace(distinct, readings=problem.readings.given_up())
+            problem, findings, decisions = self._find(unread, decisions)
         was_given = "approved" in decisions.decision or findings.has_recourse.any()
         _doubt_target(problem.classifier, was_given)
 
         row_at = places_among(len(distinct), decisions.denied)[kind]
         found = findings, row_at, decisions.decision[kind], decisions.causes[kind]
         stored = Stored(X, self._actions, problem.classifier, self._settings, *found)
-        return Result(stored, self._readings, problem, self._progress)
+        return Result(stored, problem.readings, problem, self._progress)
+
+    def _find(self, distinct: Problem, decisions: Decisions) -> tuple[Problem, Findings, Decisions]:
+        """The denied rows and their findings. One that the model cannot follow becomes invalid."""
+        problem = _denied(distinct, decisions)
+        try:
+            return problem, find(problem, self._verify, self._n_jobs, self._progress), decisions
+        except ModelError as error:
+            decisions = _with_refused_points(distinct, decisions, self._verify, error)
+        problem = _denied(distinct, decisions)
+        return problem, find(problem, self._verify, self._n_jobs, self._progress), decisions
 
     def _distinct(self, X: pd.DataFrame) -> tuple[Problem, Rows]:
         """The distinct applicants, and for each position its row among them."""
@@ -214,7 +223,10 @@ class Explainer:
         else:
             target, threshold, min_points, rules = self._policy
             levels = self._actions._levels()
-            classifier = Classifier(self._model, X, target, threshold, levels, min_points, rules)
+            memory_mb = self._settings.budget.memory_mb
+            classifier = Classifier(
+                self._model, X, target, threshold, levels, min_points, rules, memory_mb
+            )
             self._classifier = classifier
         first, kind = distinct_applicants(everyone, classifier)
         return Problem(everyone.take(first), classifier, self._settings, self._readings), kind
@@ -224,25 +236,28 @@ class Explainer:
         sample = reference.iloc[spread_out(len(reference))].reset_index(drop=True)
         distinct, _ = self._distinct(sample)
         decisions = decide(distinct)
-        self._remember_answers(distinct, decisions)
         causes = decisions.causes
         if not len(valid := np.flatnonzero(causes == "")):
             cause = "".join(causes[:1])
             raise DataError(f"reference has no row to check the model on. {cause}".strip())
         problem = replace(distinct, applicants=distinct.applicants.take(valid))
         _ = problem.model, problem.cells
+        self._check_batches(distinct, decisions)
         is_read = sample.columns.isin([*problem.classifier.reads, *self._actions.features])
         self._reference = sample.loc[:, is_read]
         return problem.classifier
 
-    def _remember_answers(self, distinct: Problem, decisions: Decisions) -> None:
-        if self._readings.snapshot is not None:
+    def _check_batches(self, distinct: Problem, decisions: Decisions) -> None:
+        """Once: take a snapshot if no reading has, and see that it holds for a row alone."""
+        if self._is_checked:
             return
-        valid = distinct.applicants.take(np.flatnonzero(decisions.causes == ""))
-        snapshot = first_snapshot(distinct.classifier, valid)
-        if snapshot is not None and snapshot.depends_on_batch():
+        readings = self._readings
+        if readings.snapshot is None:
+            valid = distinct.applicants.take(np.flatnonzero(decisions.causes == ""))
+            readings.snapshot = first_snapshot(distinct.classifier, valid)
+        if readings.snapshot is not None and readings.snapshot.depends_on_batch():
             raise ModelError(DEPENDS_ON_BATCH)
-        self._readings.snapshot = snapshot
+        self._is_checked = readings.snapshot is not None
 
     def _check_model(self) -> None:
         if self._readings.is_outdated():

@@ -68,14 +68,18 @@ def stacked(top: pd.DataFrame, bottom: pd.DataFrame) -> pd.DataFrame:
 
 
 def table_of(columns: Mapping[Any, Any], size: int) -> pd.DataFrame:
-    """Arrays as a table. Give objects as a Series, or pandas would guess their dtype."""
+    """Arrays as a table, each in its own dtype."""
     index, kinds = pd.RangeIndex(size), {cells.dtype for cells in columns.values()}
     if kinds in ({np.dtype(np.int64)}, {np.dtype(np.float64)}):
         # As one matrix, the table is quicker to build and quicker for the model to check.
         return pd.DataFrame(
             np.array(list(columns.values())).T, index, _labels(*columns), copy=False
         )
-    return pd.DataFrame(columns, index=index, copy=False)
+    as_given = {  # pandas would guess the dtype of bare objects
+        name: pd.Series(cells, dtype=object, copy=False) if cells.dtype == object else cells
+        for name, cells in columns.items()
+    }
+    return pd.DataFrame(as_given, index=index, copy=False)
 
 
 @lru_cache(maxsize=8, typed=True)

@@ -85,6 +85,7 @@ class Stored:
         settings = Settings(
             side_effects, method, seed, Budget(**dict(zip(names, limits, strict=False)))
         )
+        classifier.memory_mb = settings.budget.memory_mb
         findings = Findings(**data["findings"])
         return cls(
             data["X"],

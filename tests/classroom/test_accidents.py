@@ -288,6 +288,7 @@ def test_a_written_answer_in_a_code_cell_reaches_the_marker(tmp_path):
     words = "The interval misses one time in twenty."
     notebooks = {name: blank(NAME) for name in ("prose", "comment", "above", "given", "absent")}
     insert(notebooks["prose"], written.id, new_code_cell(words))
+    cell(notebooks["prose"], written.id).source = "See below."
     insert(notebooks["comment"], written.id, new_code_cell(f"# {words}"))
     insert(notebooks["above"], cells[cells.index(written) - 1].id, new_code_cell(f"# {words}"))
     cell(notebooks["given"], given.id).source += f"\n# {words}"
@@ -297,7 +298,8 @@ def test_a_written_answer_in_a_code_cell_reaches_the_marker(tmp_path):
     rows = grade(tmp_path / "class", tmp_path / "out")
     marks = read_sheet(tmp_path / "out" / "marks.csv")
     answers = {row["student"]: row["answer"] for row in marks if row["question"] == written.id}
-    assert answers["prose"] == answers["comment"] == answers["above"] == words
+    assert answers["prose"] == f"See below.\n\n{words}"
+    assert answers["comment"] == answers["above"] == words
     assert rows["given"][written.id] == "awaiting" and words in page(
         tmp_path / "out", "given", NAME
     )
@@ -306,7 +308,8 @@ def test_a_written_answer_in_a_code_cell_reaches_the_marker(tmp_path):
 
 def test_no_chapter_passes_for_an_assignment(tmp_path):
     for path in (HERE.parent / "notebooks").glob("*.ipynb"):
-        hand_in(tmp_path, f"{path.stem}/work.ipynb", nbformat.read(path, as_version=4))
+        for name in ("work", *NAMES):
+            hand_in(tmp_path, f"{path.stem}/{name}.ipynb", nbformat.read(path, as_version=4))
     students = find_students(tmp_path, list(map(assignment, NAMES)))
     assert len(students) > 10
     for student in students:

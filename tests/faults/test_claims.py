@@ -16,7 +16,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import resp
-from resp import ActionSet, Binary, Category, Derived, Integer, Real, explain
+from resp import ActionSet, Binary, Category, Derived, Integer, Real, explain, reports
 
 
 def test_cheapest_from_far_outside_the_range():
@@ -82,23 +82,29 @@ def test_fixed_only_on_the_grid():
     assert "between" not in repr(explain(lambda X: X.savings > 99, EVERYONE, SAVE))
 
 
-def test_category_of_many_levels_in_memory():
+@pytest.mark.parametrize("form", ["model", "function"])
+def test_category_of_many_levels_in_memory(form):
     """The work holds a few batches at a time: here, at most 20."""
     shops = [f"shop {i}" for i in range(200)]
     past = PAST[:600].assign(shop=shops * 3, income=np.random.default_rng(0).normal(5, 3, 600))
-    encode = make_column_transformer((OneHotEncoder(), ["shop"]), remainder=StandardScaler())
+    encode = make_column_transformer(
+        (OneHotEncoder(sparse_output=False), ["shop"]), remainder=StandardScaler()
+    )
     model = make_pipeline(encode, LogisticRegression()).fit(past, past.savings + past.income > 15)
     job = {
         "actions": ActionSet({"shop": Category(values=shops)}),
         "target": True,
         "budget": resp.Budget(memory_mb=4),
     }
+    model = model if form == "model" else (lambda X, fitted=model: fitted.predict(X))
     explain(model, past.head(2), **job)  # so that no import is counted
     tracemalloc.start()
-    explain(model, past.head(250), **job)
-    assert (peak := tracemalloc.get_traced_memory()[1] // 2**20) <= 20 * 4, (
-        f"{peak} MB with memory_mb=4"
-    )
+    try:
+        result = explain(model, past.head(250), **job)
+        reports.draft_notices(result.take(range(3)), reference=pd.concat([past] * 50))
+        assert tracemalloc.get_traced_memory()[1] <= 20 * 4 * 2**20
+    finally:
+        tracemalloc.stop()
 
 
 def test_no_module_that_holds_every_name():

@@ -107,12 +107,17 @@ def lines_to_paste(message):
         ([-9], {"min": 0, "max": 50}, "-9"),
         ([-1, *range(30)], {"max": 50}, "-1"),
         ([-999, -30, -12, 4, 18], {"max": 50}, "-999"),
-        ([0, 1, 2, 3] * 5 + [96, 98], {"min": 0, "direction": "down"}, "96, 98"),
+        ([*range(20), 96, 98], {"min": 0, "direction": "down"}, "96, 98"),
         ([-9, *range(30)], {"min": -9, "max": 50}, None),
         ([-9, *range(30)], {"max": 50, "special": [-9]}, None),
         ([999, *range(30)], {"max": 50}, None),  # it cannot move
         (range(-9, 30), {"max": 50}, None),
         ([3, 20, 31, 99], {"min": 0, "direction": "down"}, None),
+        ([-9, -3, -2, -1, *range(30)], {"max": 50}, "-9, -3, -2, -1"),
+        ([-88, -9, 3], {"min": 0, "max": 50}, "-88, -9"),
+        ([999], {"min": 300, "max": 850, "direction": "both"}, "999"),
+        ([-9], {"max": 50}, "-9"),
+        ([-999], {"max": 50}, "-999"),
         ([-120, *range(30)], {"max": 50}, None),
         (range(60, 100), {"max_increase": 5}, None),
     ],
@@ -163,12 +168,13 @@ RATIO = LOANS.debt / LOANS.income
         (RATIO, 3),
         (RATIO.round(2), 200),
         ((100 * RATIO).round(1), 30),
-        (RATIO.clip(upper=RATIO.quantile(0.95)), 200),
+        (RATIO.clip(upper=0.6), 200),
+        (1 - RATIO, 20),
         (RATIO.where(LOANS.index % 4 == 0), 200),
         (LOANS.income - LOANS.debt, 200),
         (np.log(LOANS.debt), 200),
     ],
-    ids=["few", "rounded", "percent", "capped", "gaps", "difference", "logarithm"],
+    ids=["few", "rounded", "percent", "capped", "rest", "gaps", "difference", "logarithm"],
 )
 @pytest.mark.parametrize(
     "listed", [{}, {"stored": Real(mutable=False)}], ids=["unlisted", "immutable"]
@@ -177,6 +183,18 @@ def test_a_stored_column_that_would_go_stale(column, n_rows, listed):
     X = LOANS.assign(stored=column)[["stored", "income", "debt"]][:n_rows]
     with pytest.raises(resp.ActionSetError, match="would stay as it is when 'debt' changes"):
         explain(lambda X: X.stored < 0, X, ActionSet(PAY_OFF | listed))
+
+
+def test_a_stale_total_whose_other_part_the_model_does_not_read():
+    X = LOANS.assign(total=LOANS.debt + LOANS.income)[["total", "debt", "income"]]
+    with pytest.raises(resp.ActionSetError, match="'total' is debt . income"):
+        explain(linear(1, total=-0.001), X, ActionSet(PAY_OFF))
+
+
+def test_the_command_finds_a_stale_ratio_in_its_reference():
+    X = LOANS.assign(dti=RATIO)
+    job = Job(linear(1, dti=-3), X[:1], ActionSet(PAY_OFF), X)
+    assert job.run("--out results.csv").refused("'dti' is") and not job.text("results.csv")
 
 
 def test_an_explainer_finds_a_stale_ratio_in_its_reference():

@@ -99,6 +99,8 @@ def test_age_as_a_reason_that_nobody_chose():
     [
         ("ApplicantAge", None, True),
         ("IS_MARRIED", None, True),
+        ("custage", None, True),
+        ("dateofbirth", None, True),
         ("sex_F", None, True),
         ("x7", "Marital status", True),
         ("mortgage", None, False),
@@ -255,3 +257,27 @@ def test_joint_option_that_fails_if_overdone():
         return notices.text(0).partition("@@")[2]
 
     assert "A larger change may not have the same effect" in options(top=6)
+
+
+def test_reasons_beside_a_knock_out_use_the_gaps_as_they_are():
+    from lenders import brute_force_shapley
+    from xgboost import XGBClassifier
+
+    past = PAST[:900].assign(
+        **{
+            name: PAST.savings[::-1][:900].to_numpy() % n
+            for name, n in zip("abcd", (2, 3, 5, 7), strict=True)
+        }
+    )
+    past["income"] = past.income.mask(past.index % 3 == 0)
+    model = XGBClassifier(n_estimators=9, max_depth=3).fit(past, GOOD[:900] & past.income.notna())
+    result = explain(model, past[:6], SAVE, target=1, require=[{"feature": "income", "min": 0}])
+    reasons = reports.draft_notices(result, reference=past).reasons.dropna(subset="shortfall")
+    assert len(reasons)
+    for row, its in reasons.groupby("row"):
+        exact = brute_force_shapley(
+            lambda X: model.predict(X, output_margin=True), past.loc[row], past
+        )
+        assert its.shortfall.tolist() == pytest.approx(
+            [-exact[name] for name in its.factor], abs=1e-5
+        )

@@ -18,12 +18,13 @@ from faults.common import (
     by_brute_force,
 )
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import resp
 from resp import ActionSet, Integer, Real, explain, reports
@@ -213,16 +214,40 @@ def test_shap_of_an_infinite_value():
     assert "income" in said, said
 
 
-def test_lightgbm_levels_that_could_be_on_either_column():
+@pytest.mark.parametrize("ordered", [False, True])
+def test_lightgbm_levels_beside_a_column_of_small_numbers(ordered):
+    """It splits an ordered one as a number, so nothing says which of the two columns it was."""
     from lightgbm import LGBMClassifier
 
-    plain = PAST.assign(grade=PAST.income % 3 + 1, children=PAST.savings % 2 + 1)
-    past = plain.astype({"grade": "category"})
+    plain = PAST.assign(grade=PAST.income % 3 + 1, owner=PAST.savings % 2)
+    past = plain.astype({"grade": pd.CategoricalDtype([1, 2, 3], ordered)})
     model = LGBMClassifier(n_estimators=10, verbose=-1).fit(past, GOOD & (plain.grade > 1))
-    with pytest.raises(resp.ModelError, match="does not say which.*dtype 'category'"):
-        explain(model, plain[:20], SAVE)
     truth = by_brute_force(model.predict, past[:20], SAVE)
-    assert_statuses(lambda: explain(model, past[:20], SAVE), truth)
+    assert_statuses(lambda: explain(model, (past if ordered else plain)[:20], SAVE), truth)
+    if ordered:
+        with pytest.raises(resp.ModelError, match="does not say which.*dtype 'category'"):
+            explain(model, plain[:20], SAVE)
+
+
+def test_a_model_that_fills_gaps_from_its_batch():
+    def model(X):
+        return (X.savings + X.income.fillna(X.income.median()).fillna(0)) / 20
+
+    X = EVERYONE[:90].assign(income=EVERYONE.income.mask(EVERYONE.index == 50))
+    with pytest.raises(resp.ModelError, match="alone than in a batch"):
+        explain(model, X, SAVE, threshold=0.5)
+
+
+def test_a_change_to_the_weight_of_any_one_level():
+    past = PAST.assign(shop=[f"shop {at % 150}" for at in range(len(PAST))])
+    encode = make_column_transformer((OneHotEncoder(), ["shop"]), remainder=StandardScaler())
+    model = make_pipeline(encode, LogisticRegression()).fit(past, GOOD)
+    explainer = resp.Explainer(model, SAVE, past[:5])
+    for level in range(0, 150, 7):
+        model[1].coef_[0, level] += 5
+        with pytest.raises(resp.ModelError, match="answers otherwise"):
+            explainer.explain(past[:1])
+        model[1].coef_[0, level] -= 5
 
 
 def test_statsmodels_outcome_in_words():
@@ -257,9 +282,9 @@ def test_a_value_that_the_reading_gets_wrong_is_caught_in_a_later_batch(monkeypa
     from resp.models.structure import Inputs
 
     model, call = LogisticRegression().fit(PAST, GOOD), Inputs.__call__
-    monkeypatch.setattr(Inputs, "__call__", lambda it, X: call(it, X.replace(4.5, -9)))
+    monkeypatch.setattr(Inputs, "__call__", lambda it, X: call(it, X.replace(-2.5, -9)))
     explainer = resp.Explainer(model, SAVE, PAST)
-    for income, words in ((4.0, "weighted sum"), (4.5, "black box")):
+    for income, words in ((-2.0, "weighted sum"), (-2.5, "black box")):
         assert words in repr(explainer.explain(pd.DataFrame({"savings": [2], "income": [income]})))
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +11,11 @@ from resp.actions.formula import parse, written
 from resp.arrays import Array
 from resp.precision import FLOAT32_ROUNDING, STORED_ROUNDING
 
-RATIOS = ("a / b", "100 * a / b", "12 * a / b", "a / (b + 1)")
+SCALED = ("100 * a / b", "1000 * a / b", "12 * a / b", "a / (12 * b)")
+RATIOS = ("a / b", *SCALED, "a / (b + 1)", "1 - a / b")
 OTHERS = ("a + b", "a - b", "a * b", "a / 12", "log(a)", "log(a + 1)", "a * a")
 SHAPES = {shape: parse(shape) for shape in (*RATIOS, *OTHERS)}
-PROBES = 48  # rows on which every pair of columns is tried; the few that pass get all rows
+PROBES = 32  # rows on which every pair of columns is tried; the few that pass get all rows
 LEAST_EVIDENCE = 10  # distinct rows that the formula gets right, and that a lazy guess would not
 LEAST_PRECISE_EVIDENCE = 3  # the same, for a ratio that is stored with all its digits
 MISSES = 0.1  # for each row of evidence: real tables hold capped and outdated cells
@@ -41,18 +43,27 @@ def find_relations(
     codes: Mapping[str, Collection[float]],
     moving: Collection[str] | None = None,
     known: Mapping[str, Collection[str]] = {},
+    read: Collection[str] = (),
 ) -> dict[str, Relation]:
     """For each column that others give, its formula. No formula leads back to its own column.
 
     Cells that are missing or hold one of their ``codes`` do not count. With ``moving``, only ties
     to those columns are sought. ``known`` has the parts of columns that have a formula already.
+    Where it is open which column follows, those that a model has ``read`` come first.
     """
     names = [name for name in columns if "`" not in name]
     if len(names) < 2:
         return {}
     table = np.array([columns[name] for name in names], dtype=float)
     for line, name in zip(table, names, strict=True):
-        line[np.isinf(line) | np.isin(line, list(codes[name]))] = np.nan
+        for code in codes[name]:
+            line[line == code] = np.nan
+    table[np.isinf(table)] = np.nan
+    tops = np.fmax.reduce(table, axis=1)
+    is_top = table == tops[:, None]
+    # A value at which many cells of a fractional column stop is a cap, and says nothing.
+    is_capped = (is_top.sum(axis=1) >= LEAST_PRECISE_EVIDENCE) & (table % 1 > 0).any(axis=1)
+    table[is_top & is_capped[:, None]] = np.nan
 
     moves = np.array([name in (moving or ()) for name in names])
     is_part = np.ones(len(names), dtype=bool) if moving is None else moves
@@ -63,11 +74,14 @@ def find_relations(
 
     parts = {name: set(its_parts) for name, its_parts in known.items()}
     found = {}
-    for target, shape, a, b, _ in sorted(guesses, key=lambda each: _likeliest_first(each, moves)):
+    unlikely = 2 * moves + np.array([name not in read for name in names])
+    for target, shape, a, b, _ in sorted(guesses, key=lambda g: _likeliest_first(g, unlikely)):
         name = names[target]
         if name not in parts and not _leads_to(parts, {names[a], names[b]}, name):
             parts[name] = {names[a], names[b]}
             text = _in_words(shape, names[a], names[b], table[target], table[a], table[b])
+            if is_capped[target] and (parse(text)(columns)[is_top[target]] > tops[target]).any():
+                text = f"min({text}, {tops[target]:.15g})"
             found[name] = Relation(text, parts[name], _fits_all(text, columns, name))
     return found
 
@@ -79,6 +93,17 @@ def _guesses(table: Array, is_part: Array) -> Iterator[_Guess]:
     tolerance = _tolerance(probes, decimals[:, None])
     shapes, a, b, given = _all_formulas(probes, is_part)
 
+    @cache
+    def in_order(row: int) -> tuple[Array, Array]:
+        order = np.argsort(np.fmin(given[row], np.inf))  # NumPy sorts faster without NaN
+        return order, given[row, order]
+
+    def giving(row: int, value: float, slack: float) -> Array:
+        order, values = in_order(row)
+        return order[
+            values.searchsorted(value - slack) : values.searchsorted(value + slack, "right")
+        ]
+
     # A rare value rules out the most formulas, and 0 the fewest.
     n_equal = (probes[:, :, None] == probes[:, None, :]).sum(axis=2)
     is_telling = np.abs(probes) > 0
@@ -88,13 +113,17 @@ def _guesses(table: Array, is_part: Array) -> Iterator[_Guess]:
         stored = probes[target, rows, None]
         slack = tolerance[target, rows, None]
         # A formula must meet one of the first three values, and most of the others.
-        left = np.flatnonzero((np.abs(given[rows[:3]] - stored[:3]) <= slack[:3]).any(axis=0))
+        first = np.flatnonzero(is_telling[target])[:3].tolist()
+        meeting = [giving(row, probes[target, row], tolerance[target, row]) for row in first]
+        left = np.concatenate(meeting)
         for count in (8, len(rows)):
+            if not len(left):
+                break
             gaps = np.abs(given[rows[:count, None], left] - stored[:count])
             hits = (gaps <= slack[:count]).sum(axis=0)
             misses = (gaps > slack[:count]).sum(axis=0)
             left = left[(hits >= LEAST_PRECISE_EVIDENCE) & (3 * misses <= hits)]
-        for at in left[(a[left] != target) & (b[left] != target)].tolist():
+        for at in sorted({at for at in left.tolist() if target not in (a[at], b[at])}):
             guess = _Guess(target, shapes[at], int(a[at]), int(b[at]), int(decimals[target]))
             if _holds(guess, table):
                 yield guess
@@ -119,7 +148,7 @@ def _holds(guess: _Guess, table: Array) -> bool:
     gap = np.abs(stored - SHAPES[guess.shape]({"a": a, "b": b}))
     # A copy of one part, or the commonest value, would be right in the other rows too.
     is_evidence = (gap <= tolerance) & (np.abs(cells[1:] - stored) > tolerance).all(axis=0)
-    if (gap > tolerance).sum() > MISSES * is_evidence.sum():
+    if not is_evidence.any():
         return False
     values, counts = np.unique(stored[~np.isnan(stored)], return_counts=True)
     is_evidence &= (stored != values[counts.argmax()]) | (counts.max() == 1)
@@ -146,13 +175,13 @@ def _tolerance(stored: Array, decimals: Array | int = MOST_DECIMALS + 1) -> Arra
     return rounding + STORED_ROUNDING * np.abs(stored)
 
 
-def _likeliest_first(guess: _Guess, moves: Array) -> tuple[float, ...]:
+def _likeliest_first(guess: _Guess, unlikely: Array) -> tuple[float, ...]:
     """Any of three columns follows from the others.
 
     A ratio has the most digits. Failing that, it is one that nobody acts on, or was added last.
     """
     digits = guess.decimals if "/" in guess.shape or "log" in guess.shape else 0
-    return -digits, moves[guess.target], -guess.target, guess.a, guess.b
+    return -digits, unlikely[guess.target], -guess.target, guess.a, guess.b
 
 
 def _leads_to(parts: Mapping[str, set[str]], columns: set[str], target: str) -> bool:

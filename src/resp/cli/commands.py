@@ -23,6 +23,7 @@ from resp.models.adapters import adapter_for
 from resp.models.classifier import DEFAULT_TARGET
 from resp.models.knock_outs import Require
 from resp.models.parts import entrance, input_columns
+from resp.problem.omissions import check_omissions
 from resp.reports.phrases import Phrases
 from resp.writing import write_files
 
@@ -56,6 +57,8 @@ def explain(args: Namespace) -> None:
         log.warning(f"Nothing in {args.actions.name} is mutable, so every denial will be fixed.")
 
     result = resp.explain(model, X, actions, seed=args.seed, n_jobs=args.jobs, **policy)
+    if reference is not None:  # a small batch cannot show these by itself
+        check_omissions(actions._read(reference), result.classifier.reads)
     results = reports.results_table(result, args.reasons, wording=wording, margin=args.margin)
     # First and by itself, so that no trouble with another output can lose it.
     if args.out:

@@ -8,12 +8,16 @@ import numpy as np
 import pandas as pd
 
 from resp.arrays import Array
+from resp.blocks.dtypes import bare_columns
+from resp.frames import table_of
 from resp.models.classifier import Classifier
 from resp.models.snapshot import Snapshot
 from resp.models.structure import LinearModel, Structure
 from resp.precision import FLOAT32_ROUNDING, LARGEST_DERIVED
 
-N_POINTS = 128
+N_AS_GIVEN = 32
+N_VARIED = 96
+MOST_VARIED = 2_000
 SPLITS_DRAWN = 4_096
 
 
@@ -61,49 +65,52 @@ def telling_points(
     A few rows lie on one side of the cut-off and of most splits, where a wrong reading can pass.
     """
     random = np.random.default_rng(0)
-    rows = sample.iloc[random.integers(len(sample), size=N_POINTS)]
-    columns = {name: cells.array for name, cells in rows.items()}
-    is_varied = np.arange(N_POINTS) >= N_POINTS // 4
+    most_levels = max(map(len, classifier.levels.values()), default=0)
+    size = N_AS_GIVEN + int(np.clip(most_levels, N_VARIED, MOST_VARIED))  # every level gets a turn
+    rows = random.integers(len(sample), size=size)
+    columns = {name: cells.take(rows) for name, cells in bare_columns(sample).items()}
+    is_varied = np.arange(size) >= N_AS_GIVEN
 
-    for name, values in _telling_numbers(structure, rows, random):
-        dtype = rows[name].dtype
-        if isinstance(dtype, np.dtype) and dtype.kind in "iuf":
-            limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
-            values = values.clip(max(limits.min / 2, -1e15), min(limits.max / 2, 1e15))
-            values = values if dtype.kind == "f" else np.rint(values)
-            columns[name] = np.where(is_varied, values.astype(dtype), columns[name])
+    for name, values in dict(_telling_numbers(structure, columns, size, random)).items():
+        dtype = columns[name].dtype
+        limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
+        values = values.clip(max(limits.min / 2, -1e15), min(limits.max / 2, 1e15))
+        values = values if dtype.kind == "f" else np.rint(values)
+        columns[name] = np.where(is_varied, values.astype(dtype), columns[name])
     for name, levels in classifier.levels.items():
-        held: Any = getattr(rows[name].dtype, "categories", levels)
+        dtype = columns[name].dtype
+        held: Any = getattr(dtype, "categories", levels)
         if levels := [level for level in levels if level in held]:
-            drawn = [levels[at] for at in random.integers(len(levels), size=N_POINTS)]
-            cells = np.where(is_varied, np.array(drawn, dtype=object), rows[name].astype(object))
+            drawn = np.resize(random.permutation(np.array(levels, dtype=object)), size)
+            cells = np.where(is_varied, drawn, np.asarray(columns[name], dtype=object))
             with suppress(TypeError, ValueError):  # the column's dtype cannot hold every level
-                columns[name] = pd.array(cells, dtype=rows[name].dtype)
-    return pd.DataFrame(
-        {name: pd.Series(cells, dtype=rows[name].dtype) for name, cells in columns.items()}
-    )
+                columns[name] = pd.Series(cells, dtype=object).astype(dtype)
+    return table_of(columns, size)
 
 
 def _telling_numbers(
-    structure: Structure, rows: pd.DataFrame, random: np.random.Generator
+    structure: Structure, columns: dict[Any, Any], size: int, random: np.random.Generator
 ) -> Iterator[tuple[Any, Array]]:
     """For each column: numbers around its splits or bins, or that move a sum by about 1."""
     if isinstance(structure, LinearModel):
-        sizes = 10 ** random.uniform(-1.5, 1, N_POINTS)
+        sizes = 10 ** random.uniform(-1.5, 1, size)
     else:
         splits = np.flatnonzero(structure.left >= 0)
         splits = splits[:: len(splits) // SPLITS_DRAWN + 1]
         splits = splits[np.abs(structure.threshold[splits]) < LARGEST_DERIVED]
 
     for at, origin in enumerate(structure.inputs.origins):
+        own = columns[origin.source]
+        if not isinstance(own, np.ndarray) or own.dtype.kind not in "iuf":
+            continue
         cuts = origin.marks
-        noise = random.normal(size=N_POINTS)
+        noise = random.normal(size=size)
         is_scaled = origin.smooth and np.isfinite(origin.scale)
         if is_scaled and not isinstance(structure, LinearModel):
             thresholds = structure.threshold[splits[structure.column[splits] == at]]
             cuts = origin.offset + origin.scale * thresholds
         elif is_scaled and isinstance(structure, LinearModel) and structure.weights[at]:
-            own = np.nan_to_num(rows[origin.source].to_numpy(dtype=float, na_value=np.nan))
-            yield origin.source, own + noise * sizes * origin.scale / structure.weights[at]
+            steps = noise * sizes * origin.scale / structure.weights[at]
+            yield origin.source, np.where(np.isfinite(own), own, 0) + steps
         if cuts is not None and len(cuts):
-            yield origin.source, random.choice(cuts, N_POINTS) + noise * (cuts.std() or 1) / 2
+            yield origin.source, random.choice(cuts, size) + noise * (cuts.std() or 1) / 2

@@ -12,7 +12,7 @@ import pandas as pd
 
 from resp.arrays import Array
 from resp.errors import DataError, ModelError, RespError, did_you_mean, raise_if_fatal, warn
-from resp.frames import check_columns, plain
+from resp.frames import check_columns, plain, value_codes
 from resp.models.adapters import adapter_for
 from resp.models.answers import in_row_order, one_per_row
 from resp.models.knock_outs import KnockOut, check_table
@@ -21,6 +21,7 @@ from resp.models.wrappers import CutOff, at_least, opened
 from resp.precision import CLEARANCE, FLOAT32_ROUNDING
 
 MOST_LABELS_KEPT = 20
+MOST_DUMMIES = 1_000  # a column with more values is an id, which nobody encodes
 Levels = Mapping[Any, Sequence[Any]]
 
 
@@ -52,7 +53,8 @@ class Classifier:
     """A model together with what counts as its approval.
 
     ``allowed`` gives, for some columns, levels that points may hold beyond those in ``X``.
-    Approval needs the model's yes, and each of the ``knock_outs``.
+    Approval needs the model's yes, and each of the ``knock_outs``. No call of the model gets more
+    rows than fit in ``memory_mb``.
 
     Attributes
     ----------
@@ -79,6 +81,7 @@ class Classifier:
         allowed: Levels | None = None,
         min_points: float | None = None,
         knock_outs: Sequence[KnockOut] = (),
+        memory_mb: float = 64,
     ) -> None:
         _check_settings(model, target, threshold, min_points)
         self.model, self.threshold, self.min_points = model, threshold, min_points
@@ -98,7 +101,9 @@ class Classifier:
         self._categories = self._adapter.categories(self.columns, candidates) if self._names else {}
         self.levels = dict(encoded_levels(model, self.columns))
         self.levels |= {name: known.tolist() for name, known in self._categories.items()}
-        self._inner_width = widest_part(model)
+        owner = getattr(model, "__self__", model)
+        self._inner_width = widest_part(owner) or _one_hot_width(X[self.columns], allowed or {})
+        self.memory_mb = memory_mb
 
     @property
     def width(self) -> int:
@@ -308,6 +313,9 @@ class Classifier:
         """One answer for each row from a method of the model, or from a function like it."""
         if not len(frame):
             return np.zeros(0)
+        if len(frame) > 1 and 8 * self.width * len(frame) > self.memory_mb * 2**20:
+            halves = frame.iloc[: len(frame) // 2], frame.iloc[len(frame) // 2 :]
+            return np.concatenate([self.call(method, half) for half in halves])
         with blaming_the_model():
             output = in_row_order(lambda rows: method(self.prepare(rows)), frame)
         return one_per_row(output, len(frame))
@@ -405,6 +413,15 @@ def _checked_points(points: Array) -> Array:
 
 def _is_mixed(column: pd.Series) -> bool:
     return pd.api.types.infer_dtype(column).startswith("mixed")
+
+
+def _one_hot_width(X: pd.DataFrame, allowed: Levels) -> int:
+    """For a function, whose inside is unknown: it may well make a dummy of each level."""
+    words = [name for name, dtype in X.dtypes.items() if dtype.kind == "O" or name in allowed]
+    counts = [
+        max(len(allowed.get(name, ())), value_codes(X[name]).max(initial=0) + 1) for name in words
+    ]
+    return sum(int(count) for count in counts if count <= MOST_DUMMIES)
 
 
 def _levels_at_hand(X: pd.DataFrame, allowed: Levels, name: Any) -> list[Any]:

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from resp.blocks.dtypes import bare_columns
 from resp.errors import RespError, raise_if_fatal
+from resp.frames import table_of
 from resp.models.adapters import adapter_for
 from resp.models.classifier import Classifier
 from resp.models.families import FAMILIES
@@ -126,8 +128,8 @@ def _with_shuffles(sample: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, np.nda
         name: np.concatenate([rows, *(generator.permutation(rows) for _ in range(SHUFFLES))])
         for name in sample.columns
     }
-    cells = {name: sample[name].take(at).reset_index(drop=True) for name, at in origin.items()}
-    return pd.DataFrame(cells), origin
+    cells = {name: column.take(origin[name]) for name, column in bare_columns(sample).items()}
+    return table_of(cells, len(rows) * (1 + SHUFFLES)), origin
 
 
 def _band(reading: Reading, probability: Any) -> tuple[np.ndarray, np.ndarray]:

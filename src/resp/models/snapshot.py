@@ -52,11 +52,14 @@ class Snapshot:
         return not (same_decisions and same_scores and self._own_cut_off() == self._cut_off)
 
     def depends_on_batch(self) -> bool:
-        """Alone, a row is its batch's mean and its top. Of the two extremes, one must show that."""
+        """Alone, a row is its batch's mean and its top. The lowest score, or a gap, shows that."""
         scores = self.answers.scores
         if len(scores) < 2:
             return False
-        extremes = list({int(scores.argmin()), int(scores.argmax())})
+        extremes = [int(scores.argmin())]
+        if not self._classifier.has_scores:  # a denial may stay one, and so may an approval
+            extremes.append(int(scores.argmax()))
+        extremes += np.flatnonzero(self.points.isna().to_numpy().any(axis=1))[:1].tolist()
         alone = [self._classifier.score(self.points.iloc[[at]]).item() for at in extremes]
         # Another size of batch may add up in another order, and in single precision.
         return not _are_close(np.array(alone), scores[extremes], 1_000 * SCORE_ROUNDING)

@@ -54,7 +54,8 @@ def decide(problem: Problem) -> Decisions:
     approved, causes = np.zeros(len(rows), dtype=bool), np.full(len(rows), "", dtype=object)
 
     def model_approves(frame: pd.DataFrame) -> Array:
-        return classifier.model_approves(with_stand_ins(frame, classifier, applicants))
+        is_out = classifier.is_knocked_out(frame)
+        return classifier.model_approves(with_stand_ins(frame, classifier, applicants, is_out))
 
     try:
         approved[:] = _as_given(problem, rows, model_approves)

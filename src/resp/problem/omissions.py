@@ -1,13 +1,14 @@
 """Stop where a table shows that its action set leaves out something that verdicts depend on."""
 
 from collections.abc import Collection, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from resp.actions.constraints import Linear, Link, Transitions
 from resp.actions.draft import derived_line, feature_line
-from resp.actions.features import Derived, Numeric
+from resp.actions.features import Derived, Feature, Numeric
 from resp.actions.relations import find_relations
 from resp.actions.special_codes import likely_codes
 from resp.arrays import Array
@@ -30,20 +31,28 @@ def _moved_codes(applicants: Applicants) -> Iterator[str]:
             continue
         column = applicants.column_of[name]
         low, high = feature.bounds
-        ordinary = applicants.values[~applicants.frozen[:, column], column]
+        ordinary = np.where(applicants.frozen[:, column], np.nan, applicants.values[:, column])
         codes = [
             code
             for code in likely_codes(ordinary, low, high)
             if _is_undeclared(code, low, high) and _can_move(code, feature)
         ]
         if codes:
-            keys = feature.to_dict() | {"special": [*feature.special, *codes]}
+            keys = _keys(feature) | {"special": [*feature.special, *codes]}
             yield (
                 f'{name!r} holds {", ".join(map(str, codes))}, likely a code for "unknown" or the '
                 f"like, and an action would move it as an amount. If it is a code, write:\n"
                 f"    {feature_line(name, keys)}\n"
                 "If it is an amount, give the feature a min or max that holds it."
             )
+
+
+def _keys(feature: Feature | None) -> dict[str, Any]:
+    """A feature's entry in the file, without a draft's guess; or one for an unlisted column."""
+    if feature is None:
+        return {"type": "real", "mutable": False}
+    is_guess = (feature.why or "").startswith("Likely")
+    return {key: value for key, value in feature.to_dict().items() if key != "why" or not is_guess}
 
 
 def _is_undeclared(code: int, low: float, high: float) -> bool:
@@ -67,15 +76,14 @@ def _stale_columns(applicants: Applicants, reads: Collection[str]) -> Iterator[s
         return
     codes = {name: likely_codes(column) for name, column in columns.items()}
     known = {name: formula.names for name, formula in applicants.derived.items()}
-    for name, (formula, parts, _) in find_relations(columns, codes, moving, known).items():
+    for name, (formula, parts, _) in find_relations(columns, codes, moving, known, reads).items():
         moved = sorted(parts.intersection(moving))
         if name not in reads or not moved or _is_tied(applicants, name, moved):
             continue
-        feature = applicants.features.get(name)
-        keys = {"type": "real", "mutable": False} if feature is None else feature.to_dict()
+        keys = _keys(applicants.features.get(name))
         lines = [derived_line(name, formula)]
         for part in sorted(parts - applicants.features.keys()):
-            lines.append(feature_line(part, {"type": "real", "mutable": False}))
+            lines.append(feature_line(part, _keys(None)))
         to_paste = "\n    ".join(lines)
         yield (
             f"{name!r} is {formula} in this table, but would stay as it is when {moved[0]!r} "

@@ -16,6 +16,7 @@ from resp.models.classifier import Classifier
 from resp.models.read import logger, structure_or_reason
 from resp.models.refusals import refused_rows
 from resp.models.snapshot import Snapshot
+from resp.models.structure import Structure
 from resp.problem.sight import ReadModel, with_stand_ins
 from resp.reach.forced import complete
 from resp.reach.listing import Limits, random_steps
@@ -42,7 +43,9 @@ class Readings:
 
     def __init__(self) -> None:
         self.snapshot: Snapshot | None = None
-        self._done: dict[tuple[Any, ...], tuple[ReadModel, Agreement] | BlackBox] = {}
+        self._done: dict[tuple[Any, ...], ReadModel | BlackBox] = {}
+        self._agreement: Agreement | None = None
+        self._is_given_up = False
         self._lock = threading.Lock()
 
     def is_outdated(self) -> bool:
@@ -58,20 +61,44 @@ class Readings:
         )
         key = classifier.margin, *classifier.columns, *dtypes
         with self._lock:
-            if is_new := key not in self._done:
-                self._done[key] = _read(classifier, rows, batch_size)
-            if isinstance(done := self._done[key], BlackBox):
-                return done
-            model, agreement = done
-            if is_new:
-                self.snapshot = agreement.snapshot
-        return model if is_new or _holds_for(agreement, classifier, rows) else DISAGREES
+            if key not in self._done:
+                self._done[key] = self._read_and_check(classifier, rows, batch_size)
+            return self._done[key]
+
+    def holds_for(self, classifier: Classifier, rows: Applicants) -> bool:
+        """New rows may hold a kind of value that the reading was never checked on."""
+        if self._agreement is None or not len(rows):
+            return True
+        try:
+            return self._agreement.holds_for(_sample(classifier, rows))
+        except RespError:
+            return False
+
+    def given_up(self) -> "Readings":
+        """The same model, as a black box."""
+        other = Readings()
+        other.snapshot = self.snapshot
+        other._is_given_up = True
+        return other
+
+    def _read_and_check(
+        self, classifier: Classifier, rows: Applicants, batch_size: int
+    ) -> ReadModel | BlackBox:
+        found = DISAGREES if self._is_given_up else _read(classifier, rows, batch_size)
+        if isinstance(found, BlackBox):
+            return found
+        model, agreement = found
+        if self._agreement is None:
+            self._agreement = agreement
+            self.snapshot = agreement.snapshot
+        return model
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"_done": self._done}
+        return {"_done": self._done, "_is_given_up": self._is_given_up}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, snapshot=None, _lock=threading.Lock())
+        Readings.__init__(self)
+        vars(self).update(state)
 
 
 def spread_out(n_rows: int) -> np.ndarray:
@@ -110,16 +137,27 @@ def first_snapshot(classifier: Classifier, applicants: Applicants) -> Snapshot |
     return None
 
 
+def _structure_at(classifier: Classifier, points: pd.DataFrame) -> Structure | str:
+    try:
+        return structure_or_reason(classifier, classifier.select(points))
+    except ModelError as error:
+        return str(error)
+
+
 def _read(
     classifier: Classifier, applicants: Applicants, batch_size: int
 ) -> tuple[ReadModel, Agreement] | BlackBox:
     if not hasattr(classifier.model, "predict"):
         logger.info("Treating the model as a black box: it is a function")
         return BlackBox("it is a function")
-    points = _accepted(classifier, _sample(classifier, applicants, ROWS_TO_CHECK_ON))
-    sample = classifier.select(points)
-    if isinstance(structure := structure_or_reason(classifier, sample), str):
+    points = _sample(classifier, applicants, ROWS_TO_CHECK_ON)
+    structure = _structure_at(classifier, points)
+    if isinstance(structure, str) and len(accepted := _accepted(classifier, points)) < len(points):
+        points = accepted
+        structure = _structure_at(classifier, points)
+    if isinstance(structure, str):
         return BlackBox(structure)
+    sample = classifier.select(points)
     # The model need not accept values that nobody can reach.
     for points in (telling_points(classifier, structure, sample), sample):
         with suppress(RespError):
@@ -132,14 +170,6 @@ def _read(
         return DISAGREES
     example = applicants.take(np.arange(1))
     return ReadModel(structure, classifier, example, batch_size), agreement
-
-
-def _holds_for(agreement: Agreement, classifier: Classifier, applicants: Applicants) -> bool:
-    """New rows may hold a kind of value that the reading was never checked on."""
-    try:
-        return agreement.holds_for(_sample(classifier, applicants))
-    except RespError:
-        return False
 
 
 def _random_points(applicants: Applicants) -> Points:

@@ -1,7 +1,7 @@
 """Tie a model's structure, which speaks of encoded inputs, to the raw features."""
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -62,7 +62,7 @@ class ReadModel:
             part = slice(first, first + self._batch_size)
             frame = applicants.frame(rows[part], points[part], self._classifier.reads)
             found.append(
-                Look(self._ranked(self.inputs(frame), every), self._classifier.fails(frame))
+                Look(self._ranked(self._inputs(frame), every), self._classifier.fails(frame))
             )
         return Look(*map(np.concatenate, zip(*found, strict=True)))
 
@@ -73,7 +73,7 @@ class ReadModel:
             part = slice(first, first + self._batch_size)
             frame = applicants.frame(rows[part], points[part], self._classifier.reads)
             passes = ~self._classifier.is_knocked_out(frame)
-            margins[part][passes] = self.structure.margin(self.inputs(frame[passes]))
+            margins[part][passes] = self.structure.margin(self._inputs(frame[passes]))
         return margins
 
     def look_at_values(self, values: list[tuple[int, Array]]) -> list[Look]:
@@ -102,6 +102,15 @@ class ReadModel:
         return {column: self._profiles[column] for column in columns}
 
     def inputs(self, frame: pd.DataFrame) -> Array:
+        """What the final estimator sees of these rows, as they are."""
+        parts = range(0, len(frame), self._batch_size)
+        with blaming_the_model():
+            selected = self._classifier.select(frame)
+            return np.vstack(
+                [self.structure.inputs(selected.iloc[at : at + self._batch_size]) for at in parts]
+            )
+
+    def _inputs(self, frame: pd.DataFrame) -> Array:
         with blaming_the_model():
             frame = with_stand_ins(frame, self._classifier, self._example)
             return self.structure.inputs(self._classifier.select(frame))
@@ -119,7 +128,7 @@ class ReadModel:
             frame = self._example.probes(
                 {names[c]: v for c, v in batch.items()}, self._classifier.reads
             )
-            inputs, fails = self.inputs(frame), self._classifier.fails(frame)
+            inputs, fails = self._inputs(frame), self._classifier.fails(frame)
             for column, some in batch.items():
                 mine, size = self.inputs_of[column], len(some)
                 ranked = self._ranked(inputs[:size, mine], mine)
@@ -220,7 +229,7 @@ class ReadModel:
 
 
 def with_stand_ins(
-    frame: pd.DataFrame, classifier: Classifier, applicants: Applicants
+    frame: pd.DataFrame, classifier: Classifier, applicants: Applicants, where: Array | bool = True
 ) -> pd.DataFrame:
     """The points, with an ordinary value in each gap that knocks a point out.
 
@@ -229,12 +238,13 @@ def with_stand_ins(
     ruled = {rule.column for rule in classifier.knock_outs}
     formulas = [applicants.derived[name] for name in ruled & applicants.derived.keys()]
     for name in ruled.union(*(formula.names for formula in formulas)) & set(classifier.columns):
-        is_gap = frame[name].isna() | frame[name].isin([np.inf, -np.inf])
-        if is_gap.any():
-            levels = classifier.levels.get(name) or frame[name][~is_gap].tolist() or [0]
-            if levels[0] in getattr(frame[name].dtype, "categories", levels):
-                frame = frame.copy(deep=False)
-                frame[name] = frame[name].mask(is_gap, levels[0])
+        column = frame[name]
+        is_gap = (column.isna() | column.isin([np.inf, -np.inf])) & where
+        levels = classifier.levels.get(name) or [0] * (column.dtype.kind in "iuf")
+        held: Any = getattr(column.dtype, "categories", levels)
+        if is_gap.any() and levels and levels[0] in held:
+            frame = frame.copy(deep=False)
+            frame[name] = column.mask(is_gap, levels[0])
     return frame
 
 

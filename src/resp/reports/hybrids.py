@@ -61,10 +61,10 @@ class Pool:
         return np.concatenate(scores).reshape(sources.shape[:-1])
 
     def _hybrids(self, sources: np.ndarray) -> pd.DataFrame:
-        columns = {}
-        for name, cells in self._cells.items():
-            taken = cells.take(sources[:, self.factor_of[name]])
-            columns[name] = pd.Series(taken, dtype=object) if cells.dtype == object else taken
+        columns = {
+            name: cells.take(sources[:, self.factor_of[name]])
+            for name, cells in self._cells.items()
+        }
         return table_of(columns, len(sources))
 
     def whole(self, places: np.ndarray) -> np.ndarray:

@@ -126,8 +126,7 @@ def _knock_outs(result: Result, denied: np.ndarray, factors: Factors) -> np.ndar
 
 def _cells(result: Result) -> int:
     """The most numbers in one batch of hybrids, by the result's budget."""
-    widening = result.classifier.width / len(result.classifier.columns)
-    return int(result._stored.settings.budget.memory_mb * 2**20 / (8 * widening))
+    return int(result.classifier.memory_mb * 2**20 / 8)
 
 
 def _by_shortfall(

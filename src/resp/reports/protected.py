@@ -2,14 +2,19 @@
 
 import re
 
+# Whole words, perhaps glued to one that says whose it is, or in which form: custage, racecode.
+_WHOLE = (
+    "age[ds]?|years old|elderly|senior|retired|born|dob|yob|sex|male|(wo)?m[ae]n"
+    "|single|separated|mar(ital)? status|(civil|family|familial|personal) status"
+    "|race|colou?r|latin[oa]|faith|creed|origin|native|public assistance|welfare"
+)
+_PARTS = (
+    "birth|gender|female|sexual|pregnan|maternity|marital|marri|divorce|widow|spous|racial|ethnic"
+    "|hispanic|religio|nationality|foreign|citizen|migra|disab|handicap|veteran"
+)
 _PROTECTED = re.compile(
-    r"\b(age[ds]?|years old|elderly|senior|retired|born|birth\w*|dob|yob"
-    r"|sex\w*|gender|(fe)?male|(wo)?m[ae]n|pregnan\w*|maternity"
-    r"|marital\w*|(un)?married|marriage|single|divorced?|separated|widow\w*|spous\w*"
-    r"|(civil|family|familial|personal) status"
-    r"|race|racial|ethnic\w*|colou?r|hispanic|latin[oa]|religio\w*|faith|creed"
-    r"|nationality|national origin|country of origin|foreign\w*|citizen\w*|(im)?migra\w*"
-    r"|disab\w*|handicap\w*|veteran|public assistance|welfare)\b"
+    rf"\b(cust|customer|applicant|borrower|client|is)?({_WHOLE})(group|band|bin|range|code|cat)?\b"
+    rf"|{_PARTS}"
 )
 # Words end at a sign or a digit, and where a capital follows a small letter or starts a word.
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")

@@ -55,18 +55,31 @@ class LightGBM(Adapter):
     def categories(self, columns: Sequence[Any], candidates: Candidates) -> dict[Any, pd.Index]:
         """LightGBM keeps each categorical's levels, in order, but not which columns had them.
 
-        Its ``categorical_feature`` may name others. So the levels are placed only where there is
-        one way to do it. Failing that, LightGBM goes by the dtypes of the table.
+        By default they are those that it splits by category, but a user may name others, and an
+        ordered one is not among them. So the levels are placed only where nothing else would fit.
+        Failing that, LightGBM goes by the dtypes of the table.
         """
         if not (levels := self._levels):
             return {}
         settings = self._booster.params
-        named = settings.get("categorical_column", settings.get("categorical_feature", []))
-        seen = _parse(self._booster, 1)[0]["feature_infos"].split()
+        named = list(settings.get("categorical_column", settings.get("categorical_feature", [])))
+        seen = [_codes(info) for info in _parse(self._booster, 1)[0]["feature_infos"].split()]
 
-        def fits(at: int, known: list[Any]) -> bool:
-            return _could_hold(known, seen[at], candidates(columns[at]), at in named)
+        def could_hold(at: int, known: list[Any]) -> bool:
+            values = candidates(columns[at])
+            is_same_kind = not len(values) or _is_text(values) == _is_text(known)
+            return is_same_kind and all(code in range(-1, len(known)) for code in seen[at])
 
+        def is_likely(at: int, known: list[Any]) -> bool:
+            """Against the default, it takes the very range of codes, and a mix-up that matters."""
+            if at in named or not could_hold(at, known):
+                return at in named and could_hold(at, known)
+            values = set(candidates(columns[at]))
+            is_rival = seen[at] == [0, len(known) - 1] and known != list(range(len(known)))
+            return is_rival and bool(values) and values <= set(known)
+
+        is_default = len(named) == len(levels) and all(map(could_hold, named, levels))
+        fits = is_likely if is_default else could_hold
         places = range(len(columns))
         from_left = _first_fits(places, levels, fits)
         from_right = _first_fits(places[::-1], levels[::-1], fits)[::-1]
@@ -79,8 +92,8 @@ class LightGBM(Adapter):
         if self._levels and len(_categorical(frame)) != len(self._levels):
             raise ModelError(
                 f"This LightGBM model was fitted on {len(self._levels)} categorical columns, and "
-                "does not say which. Give just those the dtype 'category', as in training; or fit "
-                "it with text for their levels."
+                "does not say which. Give just those the dtype 'category', as in training. For the "
+                "command, fit it with text for their levels."
             )
         return frame
 
@@ -99,20 +112,13 @@ class LightGBM(Adapter):
         return "lightgbm", [*kept, trees, self._levels]
 
 
-def _could_hold(levels: list[Any], seen: str, values: Sequence[Any], is_named: bool) -> bool:
-    """Whether a column with these values could have had these levels in training.
+def _codes(info: str) -> list[float]:
+    """What LightGBM saw of a column in training: "[low:high]", codes as in "-1:0:2", or "none"."""
+    return [float(code) for code in info.strip("[]").split(":") if code != "none"]
 
-    ``seen`` is what LightGBM saw of it then: "[low:high]", a list "-1:0:2" of codes, or "none".
-    """
-    codes = [float(code) for code in seen.strip("[]").split(":") if code != "none"]
-    if not all(code in range(-1, len(levels)) for code in codes):
-        return False
-    is_text = any(isinstance(level, str) for level in levels)
-    if not len(values):
-        return is_named or not is_text
-    if is_text != any(isinstance(value, str) for value in values):
-        return False
-    return is_text or is_named or set(values) <= set(levels)
+
+def _is_text(values: Sequence[Any]) -> bool:
+    return any(isinstance(value, str) for value in values)
 
 
 def _first_fits(
