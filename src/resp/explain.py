@@ -191,10 +191,11 @@ class Explainer:
 
         # Equal applicants are decided once, and only the denied ones go on.
         decisions = decide(distinct)
+        was_read = self._readings.is_read  # if not, it is about to be checked on these rows
         problem, findings, decisions = self._find(distinct, decisions)
         self._check_batches(distinct, decisions)
         fixed = problem.applicants.take(np.flatnonzero(findings.status == "fixed"))
-        if not problem.readings.holds_for(problem.classifier, fixed):
+        if was_read and not problem.readings.holds_for(problem.classifier, fixed):
             unread = replace(distinct, readings=problem.readings.given_up())
             problem, findings, decisions = self._find(unread, decisions)
         was_given = "approved" in decisions.decision or findings.has_recourse.any()

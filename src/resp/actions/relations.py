@@ -120,10 +120,13 @@ def _guesses(table: Array, is_part: Array) -> Iterator[_Guess]:
             if not len(left):
                 break
             gaps = np.abs(given[rows[:count, None], left] - stored[:count])
-            hits = (gaps <= slack[:count]).sum(axis=0)
-            misses = (gaps > slack[:count]).sum(axis=0)
-            left = left[(hits >= LEAST_PRECISE_EVIDENCE) & (3 * misses <= hits)]
-        for at in sorted({at for at in left.tolist() if target not in (a[at], b[at])}):
+            hits = gaps <= slack[:count]
+            left = left[3 * (gaps > slack[:count]).sum(axis=0) <= hits.sum(axis=0)]
+        for parts in (a, b) if len(left) else ():  # a near copy of one part fits many formulas
+            is_unlike = np.abs(probes[parts[left]][:, rows].T - stored) > slack
+            is_hit = np.abs(given[rows[:, None], left] - stored) <= slack
+            left = left[(is_hit & is_unlike).sum(axis=0) >= LEAST_PRECISE_EVIDENCE]
+        for at in sorted(set(left.tolist())):
             guess = _Guess(target, shapes[at], int(a[at]), int(b[at]), int(decimals[target]))
             if _holds(guess, table):
                 yield guess

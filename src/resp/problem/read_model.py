@@ -48,6 +48,10 @@ class Readings:
         self._is_given_up = False
         self._lock = threading.Lock()
 
+    @property
+    def is_read(self) -> bool:
+        return self._agreement is not None
+
     def is_outdated(self) -> bool:
         return self.snapshot is not None and self.snapshot.is_outdated()
 
