@@ -33,7 +33,7 @@ CLEARANCE = 4
 DATA_ROUNDING = 1e-11
 # Two units in the last place of a float32, in which many tables and most trees keep numbers.
 FLOAT32_ROUNDING = 2.4e-7
-# The same question, put to a model twice, gets the same score to this share of the largest.
+# The same question, put to a model twice, gets the same score to this share.
 SCORE_ROUNDING = 1e-7
 # A ratio that a person typed, such as 0.3333333333 for each 3 units, is meant to be whole.
 TYPED_ROUNDING = 1e-9

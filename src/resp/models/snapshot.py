@@ -8,7 +8,7 @@ import pandas as pd
 from resp.arrays import Array
 from resp.errors import ModelError
 from resp.models.classifier import Classifier
-from resp.precision import SCORE_ROUNDING
+from resp.precision import ROUNDING, SCORE_ROUNDING
 
 DEPENDS_ON_BATCH = (
     "The model answers otherwise for a row alone than in a batch with other rows, so no verdict "
@@ -47,8 +47,12 @@ class Snapshot:
             now = Answers.at(self._classifier, self.points)
         except ModelError:
             return True
-        same_decisions = np.array_equal(now.approved, self.answers.approved)
-        same_scores = _are_close(now.scores, self.answers.scores, SCORE_ROUNDING)
+        approved, scores = self.answers
+        # Near a probability of 0 or 1, a large change in the model is a tiny one in the score.
+        room = np.fmin(np.abs(scores), np.abs(1 - scores))
+        slack = SCORE_ROUNDING * room + ROUNDING * np.abs(scores).max(initial=0)
+        same_scores = not (np.abs(now.scores - scores) > slack).any()
+        same_decisions = np.array_equal(now.approved, approved)
         return not (same_decisions and same_scores and self._own_cut_off() == self._cut_off)
 
     def depends_on_batch(self) -> bool:
@@ -62,14 +66,10 @@ class Snapshot:
         extremes += np.flatnonzero(self.points.isna().to_numpy().any(axis=1))[:1].tolist()
         alone = [self._classifier.score(self.points.iloc[[at]]).item() for at in extremes]
         # Another size of batch may add up in another order, and in single precision.
-        return not _are_close(np.array(alone), scores[extremes], 1_000 * SCORE_ROUNDING)
+        slack = 1_000 * SCORE_ROUNDING * np.abs(scores).max()
+        return not np.allclose(alone, scores[extremes], rtol=0, atol=slack, equal_nan=True)
 
     def _own_cut_off(self) -> tuple[str, float] | None:
         """A cut-off can move too little for any of the points to show it."""
         has_one = self._classifier.has_scores and len(self._classifier.classes) == 2
         return self._classifier.scale() if has_one else None
-
-
-def _are_close(now: Array, before: Array, share: float) -> bool:
-    size = np.abs(before).max(initial=0)
-    return np.allclose(now, before, rtol=0, atol=share * size, equal_nan=True)
