@@ -25,7 +25,6 @@ dependencies:
   - matplotlib-base>=3.9
   - openpyxl>=3.1
   - py-xgboost>=3.1.3=cpu*
-  - pyarrow>=16
   - seaborn>=0.13
   # The book, the assignments and the tests
   - distributed
@@ -43,6 +42,7 @@ dependencies:
       - catboost
       - jupyterlab-myst>=2.7
       - optbinning
+      - pyarrow>=16 # conda-forge's build crashes beside the solver that optbinning brings
       - shap>=0.51
       - skops>=0.16
       - sphinx-mathjax-offline

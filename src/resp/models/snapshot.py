@@ -60,13 +60,14 @@ class Snapshot:
         scores = self.answers.scores
         if len(scores) < 2:
             return False
-        extremes = [int(scores.argmin())]
-        if not self._classifier.has_scores:  # a denial may stay one, and so may an approval
-            extremes.append(int(scores.argmax()))
-        extremes += np.flatnonzero(self.points.isna().to_numpy().any(axis=1))[:1].tolist()
-        alone = [self._classifier.score(self.points.iloc[[at]]).item() for at in extremes]
         # Another size of batch may add up in another order, and in single precision.
         slack = 1_000 * SCORE_ROUNDING * np.abs(scores).max()
+        if self._classifier.has_scores:  # a probability near 0 hardly moves, whatever happens
+            extremes = [int(np.where(np.abs(scores) > 100 * slack, scores, np.inf).argmin())]
+        else:  # a denial may stay one, and so may an approval
+            extremes = [int(scores.argmin()), int(scores.argmax())]
+        extremes += np.flatnonzero(self.points.isna().to_numpy().any(axis=1))[:1].tolist()
+        alone = [self._classifier.score(self.points.iloc[[at]]).item() for at in extremes]
         return not np.allclose(alone, scores[extremes], rtol=0, atol=slack, equal_nan=True)
 
     def _own_cut_off(self) -> tuple[str, float] | None:
