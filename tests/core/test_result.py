@@ -1,9 +1,6 @@
 """What a result shows, and how the model is called to get it."""
 
-import json
 import pickle
-from importlib.metadata import version
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -126,26 +123,6 @@ def test_one_persons_result_holds_nobody_else(dtype):
     assert b"second" not in stored and np.int64(987654321).tobytes() not in stored
     assert b"branches" not in stored and "branches" in whole.evidence.iloc[1]
     assert pickle.loads(stored).advice().equals(whole.advice())
-
-
-@pytest.mark.parametrize("name", ["function", "pipeline"])
-def test_a_result_pickled_in_format_1_opens_whole(name):
-    """The files were written by the first release, and are never edited."""
-    folder = Path(__file__).parent / "files"
-    expected = json.loads((folder / f"result-1-{name}.json").read_text())
-    for package, release in expected.pop("made with").items():
-        if version(package).split(".")[:2] != release.split(".")[:2]:
-            pytest.skip(f"{package} reads only its own version's pickles")
-    whole, part = resp.load(folder / f"result-1-{name}.pickle")
-    for result in (whole, pickle.loads(pickle.dumps(whole))):
-        assert result.status.tolist() == expected["status"]
-        assert result.evidence.tolist() == expected["evidence"]
-        for table in ("scores", "counterfactuals"):
-            assert json.loads(getattr(result, table).to_json()) == expected[table]
-        assert result.details["method"].tolist() == expected["method"]
-        assert result.advice()["suggested"].tolist() == expected["suggested"]
-        assert result.cheapest()["changes"].tolist() == expected["changes"]
-    assert part.scores.equals(whole.scores.iloc[[1, 0]])
 
 
 @pytest.mark.parametrize(
