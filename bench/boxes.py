@@ -17,10 +17,10 @@ from xgboost import XGBClassifier
 
 import resp
 from resp import datasets
-from resp.problem.asking import Found
-from resp.verdicts.outcomes import Unknown
-from resp.verdicts.outlook import Outlook
-from resp.verdicts.settle import by_bounds
+from resp.engine.best import by_bounds
+from resp.engine.goals import Unknown
+from resp.engine.options.options import Outlook
+from resp.engine.problem.asking import Found
 
 CASES = [f"{model}-{mutable}" for model in ("xgb100", "xgb300", "rf") for mutable in (6, 12)]
 MUTABLE = [

@@ -13,28 +13,27 @@ import numpy as np
 import pytest
 
 import resp
-from resp.problem.asking import Answer, Changes
+from resp.engine.problem.asking import Answer, Changes
 from resp.teaching import explorer, lender, picture, quiz, style, toy
 
 PROJECT = Path(__file__).parent.parent
 SOURCE = PROJECT / "src" / "resp"
 LAYERS = [
-    {"errors", "arrays", "precision", "progress", "frames", "groups", "writing"},
-    {"actions"},
-    {"blocks"},
-    {"mip"},
-    {"reach"},
-    {"action_set"},  # actions/action_set.py, whose methods call on the three above
-    {"models", "plain"},
-    {"problem"},
-    {"bounds"},
-    {"scores"},
-    {"verdicts"},
-    {"findings"},
-    {"advice", "lockout", "chart", "stored"},
+    {"errors", "arrays", "precision", "progress", "frames", "groups", "writing", "lookalikes"},
+    {"actions", "dtypes"},
+    {"plain", "models", "special_codes", "datasets"},
+    {"engine.blocks", "relations"},
+    {"engine.reach", "draft"},
+    {"engine.problem", "omissions"},
+    {"engine.options"},
+    {"engine.goals", "engine.search"},
+    {"engine.solvers", "engine.scores"},
+    {"engine.best"},
+    {"engine.findings"},
+    {"engine.advice", "engine.lockout", "chart", "stored"},
     {"result"},
-    {"explain", "loading"},
-    {"reports", "files", "datasets"},
+    {"explainer", "explain", "loading"},
+    {"reports", "files"},
     {"teaching", "paper"},
     {"__init__"},
     {"cli", "__main__"},
@@ -68,10 +67,9 @@ def imports(path):
 
 def layer_of(parts):
     """The layer of a module or a name, given as the parts of its path below ``resp``."""
-    if parts[:1] == ["actions"] and parts[1:2] in (["action_set"], ["__init__"], ["ActionSet"]):
-        parts = ["action_set"]
     depth = {name: at for at, layer in enumerate(LAYERS) for name in layer}
-    return depth.get(parts[0] if parts else "__init__", depth["explain"])  # such as resp.Result
+    name = ".".join(parts[:2]) if parts[0] == "engine" else parts[0]
+    return depth.get(name, depth["explain"])  # such as resp.Result
 
 
 def test_imports_run_one_way_and_only_the_programs_use_cvxpy():
@@ -80,11 +78,12 @@ def test_imports_run_one_way_and_only_the_programs_use_cvxpy():
         mine = list(path.relative_to(SOURCE).with_suffix("").parts)
         for name in imports(path):
             package, *theirs = name.split(".")
-            if package == "resp" and theirs:
+            is_shortcut = path.name == "action_set.py" and theirs[:1] in (["engine"], ["draft"])
+            if package == "resp" and theirs and not is_shortcut:
                 assert layer_of(theirs) <= layer_of(mine), f"{path} imports {name}"
             if package in ("cvxpy", "highspy"):
-                solver_users.add(mine[0])
-    assert solver_users == {"mip", "plain"}
+                solver_users.add(path.parent.name if mine[0] == "engine" else path.stem)
+    assert solver_users == {"formulation", "plain", "reach", "solvers"}
 
 
 def test_one_module_makes_the_models_answers_and_the_points_found():
@@ -166,3 +165,4 @@ def test_the_documented_constraint_needs_no_other_change():
     actions = resp.ActionSet(features, [{"kind": "one_at_a_time", "features": list("abc")}])
     for method in ("grid", "mip"):
         assert len(actions.reachable(dict.fromkeys("abc", 0), method)) == 1 + 3 * 2
+    assert len(resp.plain.reachable(actions, dict.fromkeys("abc", 0))) == 1 + 3 * 2

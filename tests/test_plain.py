@@ -1,12 +1,12 @@
 """The small version equals brute force and the engine, and never guesses."""
 
-import ast
 import itertools
 import json
 import random
+import subprocess
+import sys
 from fractions import Fraction
 from pathlib import Path
-from typing import Literal
 
 import brute_force
 import cvxpy as cp
@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from random_cases import SEEDS, jumpy_model, random_case
+from sklearn.linear_model import LogisticRegression
 
 import resp
 from resp import plain
@@ -107,7 +108,7 @@ def test_decimals_of_any_size_equal_a_count_in_whole_numbers(power, seed):
 def test_float_noise_loses_no_point_at_an_edge(start):
     actions = resp.ActionSet({"use": resp.Real(min=0, max=0.5, step=0.1)})
     points = plain.reachable(actions, {"use": start})["use"]
-    assert sorted(points[1:]) == [0, 0.1, 0.2, 0.4, 0.5]
+    assert sorted(points[1:]) == list(np.array([0, 0.1, 0.2, 0.4, 0.5], type(start)))
 
 
 def test_twelve_months_make_a_year():
@@ -190,13 +191,17 @@ def test_a_time_limit_is_no_proof(monkeypatch):
         plain.explain(never, SAVE, {"savings": 0})
 
 
-def test_a_point_that_breaks_a_constraint_is_not_believed(monkeypatch):
-    def miscount(solve, problem, options):
-        solve(problem, **options)
-        problem.var_dict["savings.steps"].value = 9
+@pytest.mark.parametrize("code", [0, 0.3])
+def test_a_point_that_the_solver_lets_through_is_not_believed(code):
+    """A program cannot say "anything but this real number"."""
+    actions = resp.ActionSet({"a": resp.Real(min=-0.3, max=0.4, step=0.1, special=[code])})
+    expected = {-0.3, -0.2, -0.1, 0, 0.1, 0.2, 0.3, 0.4} - {code}
+    assert sorted(plain.reachable(actions, {"a": -0.3})["a"]) == sorted(expected)
 
-    after_one_solve(monkeypatch, miscount)
-    with pytest.raises(resp.BudgetError, match="breaks a constraint"):
+
+def test_a_list_without_staying_put_is_no_proof(monkeypatch):
+    monkeypatch.setattr(plain, "solve", lambda constraints: False)
+    with pytest.raises(resp.BudgetError, match="lost a point"):
         plain.explain(never, SAVE, {"savings": 0})
 
 
@@ -205,6 +210,7 @@ def test_a_point_that_breaks_a_constraint_is_not_believed(monkeypatch):
     [("MOST_VALUES", 4, "3 values"), ("MOST_SOLVES", 5, "4 solves"), ("MOST_POINTS", 16, "15 po")],
 )
 def test_an_unfinished_list_is_no_proof(monkeypatch, limit, enough, message):
+    monkeypatch.setattr(plain, "BATCH", 1)
     monkeypatch.setattr(plain, limit, enough)
     assert plain.explain(never, PAIR, {"a": 0, "b": 0})[0] == "fixed"
     monkeypatch.setattr(plain, limit, enough - 1)
@@ -212,34 +218,29 @@ def test_an_unfinished_list_is_no_proof(monkeypatch, limit, enough, message):
         plain.explain(never, PAIR, {"a": 0, "b": 0})
 
 
-def test_a_new_kind_of_constraint_is_refused_and_not_taken_for_its_parent():
-    class Stricter(resp.Thermometer):
-        kind: Literal["stricter"] = "stricter"
-
-    actions = resp.ActionSet(dict.fromkeys("ab", resp.Binary()), [Stricter(features=["a", "b"])])
-    with pytest.raises(resp.ActionSetError, match="no formula for 'stricter'"):
-        plain.reachable(actions, {"a": 0, "b": 0})
-
-
 def one_real(**keys):
     return resp.ActionSet({"a": resp.Real(direction="up", max_increase=1, **keys)})
 
 
-LOPSIDED = PAIR.with_constraints(resp.Linear(terms={"a": 1e7, "b": 1}, max=1e7))
+def test_a_step_that_rounding_would_hide_is_invalid():
+    assert plain.explain(never, one_real(step=0.5), {"a": 1e17})[0] == "invalid"
+
+
+def test_a_rule_may_mix_very_different_sizes():
+    actions = PAIR.with_constraints(resp.Linear(terms={"a": 1e7, "b": 1}, max=1e7))
+    expected = [[0, 0], [0, 1], [0, 2], [0, 3], [1, 0]]
+    assert lines(plain.reachable(actions, {"a": 0, "b": 0})) == expected
 
 
 @pytest.mark.parametrize(
     ("actions", "row", "message"),
     [
         (one_real(), {"a": 0}, "'a' is continuous.*Give it a step"),
-        (one_real(step=0.5), {"a": 100.1 - 100}, "too many digits.*Round it"),
-        (one_real(step=0.5), {"a": 1e17}, "steps of 'a' are too small"),
-        (LOPSIDED, {"a": 0, "b": 0}, "'a' mix very different sizes"),
         ("actions.toml", {"a": 0}, "must be an ActionSet, not a str"),
-        (PAIR, {"a": 0}, r"missing \['b'\]"),
-        (PAIR, [0, 0], "One row is needed"),
+        (PAIR, {"a": 0}, "missing 'b'"),
+        (PAIR, [0, 0], "must be a DataFrame"),
         (PAIR, pd.DataFrame({"a": [0, 1], "b": 0}), "One row is needed"),
-        (PAIR, pd.DataFrame([[0, 0, 1]], columns=list("abb")), "two columns of one name"),
+        (PAIR, pd.DataFrame([[0, 0, 1]], columns=list("abb")), "'b' is duplicated"),
     ],
 )
 def test_what_is_not_covered_is_refused(actions, row, message):
@@ -255,12 +256,57 @@ def test_only_a_yes_or_no_for_each_row_is_an_answer(approves):
         plain.explain(approves, SAVE, {"savings": 0})
 
 
-def test_it_reads_the_action_set_and_borrows_nothing_of_the_engine():
-    nodes = list(ast.walk(ast.parse(Path(plain.__file__).read_text(encoding="utf-8"))))
-    modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
-    allowed = {"resp.actions", "resp.actions.constraints", "resp.actions.features", "resp.errors"}
-    assert {module for module in modules if module.startswith("resp")} <= allowed
-    reads = [ast.unparse(node) for node in nodes if isinstance(node, ast.Attribute)]
-    of_actions = {read.split(".")[1] for read in reads if read.startswith("actions.")}
-    assert of_actions == {"features", "constraints", "mutable"}
-    assert not [read for read in reads if read.endswith(".rules")]
+def test_the_core_loads_nothing_of_the_engine():
+    code = (
+        "import sys, resp; german = resp.datasets.load('german');"
+        "status, _ = resp.plain.explain_all(lambda X: X.Age > 99, german.actions, german.X[:1]);"
+        "print(*status, *(m for m in sys.modules if m.startswith(('resp.engine', 'numba'))))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["fixed"]
+
+
+@pytest.mark.parametrize("name", ["german", "heloc", "givemecredit"])
+def test_a_table_of_the_paper_gets_the_engines_answers(name):
+    try:
+        data = resp.datasets.load(name)
+    except resp.datasets.DataUnavailableError:
+        pytest.skip("the data are not on this machine")
+    model = LogisticRegression(max_iter=2000).fit(data.X[:5000], data.y[:5000])
+    X = data.X.sample(40, random_state=0)
+    threshold = np.quantile(model.predict_proba(X)[:, 1], 0.8) + 1e-6
+    result = resp.explain(model, X, data.actions, threshold=threshold)
+
+    def approves(rows):
+        return model.predict_proba(rows)[:, 1] >= threshold
+
+    status, scores = plain.explain_all(approves, data.actions, X)
+    assert status.tolist() == result.status.tolist() and status.index.equals(X.index)
+    assert {"approved", "single"} < set(status)
+    pd.testing.assert_frame_equal(scores[X.columns], result.scores, check_names=False)
+
+
+def test_each_state_of_a_block_is_solved_once(monkeypatch):
+    solve, calls = plain.solve, []
+    monkeypatch.setattr(plain, "solve", lambda constraints: calls.append(1) or solve(constraints))
+    X = pd.DataFrame({"a": [0, 0, 1, 1, 0.5], "b": [0, 1, 0, 1, 0]}, index=list("ppqrs"))
+    status, _ = plain.explain_all(never, PAIR, X)
+    assert status.tolist() == ["fixed"] * 4 + ["invalid"]
+    assert len(calls) == 2 * 2 * (4 + 1)  # two blocks, two states, four points and a proof
+
+
+def test_an_empty_table_has_no_answers():
+    status, scores = plain.explain_all(never, PAIR, pd.DataFrame({"a": [], "b": []}))
+    assert status.empty and scores.shape == (0, 2)
+
+
+def test_the_model_sees_the_columns_in_their_own_types():
+    X = pd.DataFrame({"home": pd.Categorical(["rent"], ["own", "rent"]), "a": np.float32([0.3])})
+    actions = resp.ActionSet(
+        {"home": resp.Category(values=["rent", "own"]), "a": resp.Real(min=0, max=0.5, step=0.1)}
+    )
+
+    def approves(rows):
+        assert rows.dtypes.equals(X.dtypes)
+        return (rows.home.cat.codes == 0) & (rows.a > 0.45)
+
+    assert plain.explain(approves, actions, X)[0] == "joint"

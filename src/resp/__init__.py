@@ -2,8 +2,7 @@
 
 import importlib
 from importlib.metadata import version
-from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from resp.actions import (
     ActionSet,
@@ -29,18 +28,28 @@ from resp.errors import (
     ModelError,
     RespError,
 )
-from resp.explain import Explainer, explain
-from resp.loading import load
-from resp.lockout.regions import Region
-from resp.problem.budget import Budget, sample_size
-from resp.result import Result
+from resp.explain import explain
 
 if TYPE_CHECKING:
     from resp import datasets, files, reports
     from resp import paper as paper
     from resp import plain as plain
+    from resp.engine.lockout.regions import Region
+    from resp.engine.problem.budget import Budget, sample_size
+    from resp.explainer import Explainer
+    from resp.loading import load
+    from resp.result import Result
 
-_ON_FIRST_USE = ("datasets", "files", "paper", "plain", "reports")
+# These are loaded on first use, so that the core stands alone.
+_MODULES = ("datasets", "files", "paper", "plain", "reports")
+_HOMES = {
+    "Budget": "engine.problem.budget",
+    "Explainer": "explainer",
+    "Region": "engine.lockout.regions",
+    "Result": "result",
+    "load": "loading",
+    "sample_size": "engine.problem.budget",
+}
 
 __version__ = version("resp-book")
 
@@ -78,11 +87,13 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> ModuleType:
-    if name in _ON_FIRST_USE:
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
         return importlib.import_module(f"resp.{name}")
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"resp.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'resp' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_ON_FIRST_USE})
+    return sorted({*globals(), *_MODULES, *_HOMES})

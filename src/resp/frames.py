@@ -3,13 +3,15 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from resp.arrays import Array, distinct
 from resp.errors import DataError, did_you_mean
+
+Row: TypeAlias = pd.Series | pd.DataFrame | Mapping[str, Any]
 
 
 def as_frame(table: Any, name: str = "X") -> pd.DataFrame:
@@ -22,6 +24,16 @@ def as_frame(table: Any, name: str = "X") -> pd.DataFrame:
         f"{name} must be a DataFrame, not {type(table).__name__}, since columns are matched by "
         f"name. {_how_to_convert(table, name)}".strip()
     )
+
+
+def one_row(row: Row) -> pd.DataFrame:
+    if isinstance(row, pd.Series):
+        row = row.to_frame().T.infer_objects()
+    elif isinstance(row, Mapping):
+        row = pd.DataFrame([row])
+    if len(table := as_frame(row, "row")) != 1:
+        raise DataError(f"One row is needed, not {len(table)}. Use X.iloc[i].")
+    return table
 
 
 def _how_to_convert(table: Any, name: str) -> str:

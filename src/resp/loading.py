@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from resp.engine.findings import Findings
+from resp.engine.problem.budget import Budget
+from resp.engine.scores.row_actions import Basis
 from resp.errors import DataError, RespError, raise_if_fatal
-from resp.findings import Findings
-from resp.problem.budget import Budget
 from resp.result import Result
-from resp.scores.row_actions import Basis
 from resp.stored import Stored
 
 # The first layout held the engine's own objects, from modules that no longer exist.

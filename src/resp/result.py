@@ -13,22 +13,22 @@ import numpy as np
 import pandas as pd
 
 from resp.actions import ActionSet
-from resp.advice.adviser import Adviser
 from resp.arrays import Array, Positions, distinct, unroll
-from resp.blocks.faults import find_faults
 from resp.chart import bar_chart
+from resp.engine.advice.adviser import Adviser
+from resp.engine.blocks.faults import find_faults
+from resp.engine.findings import find, steps_caveat, still_hold
+from resp.engine.lockout.lockout import Lockout
+from resp.engine.lockout.regions import Region
+from resp.engine.problem.budget import clopper_pearson
+from resp.engine.problem.problem import Problem
+from resp.engine.problem.read_model import BlackBox, Readings, first_snapshot
+from resp.engine.reach.single import SideEffects
+from resp.engine.scores.row_actions import Basis
 from resp.errors import DataError, ModelError, RespError
-from resp.findings import find, steps_caveat, still_hold
 from resp.frames import as_frame
 from resp.groups import Groups, checked_groups
-from resp.lockout.lockout import Lockout
-from resp.lockout.regions import Region
 from resp.models import LinearModel
-from resp.problem.budget import clopper_pearson
-from resp.problem.problem import Problem
-from resp.problem.read_model import BlackBox, Readings, first_snapshot
-from resp.reach.single import SideEffects
-from resp.scores.row_actions import Basis
 from resp.stored import Stored
 from resp.writing import write_files
 

@@ -8,12 +8,12 @@ import pandas as pd
 
 from resp.actions import ActionSet
 from resp.arrays import Array, Positions, Rows
-from resp.findings import Findings
+from resp.engine.findings import Findings
+from resp.engine.problem.budget import Budget
+from resp.engine.problem.problem import Problem, Settings
+from resp.engine.problem.read_model import Readings
 from resp.models.classifier import DEFAULT_TARGET, Classifier
 from resp.models.knock_outs import knock_outs
-from resp.problem.budget import Budget
-from resp.problem.problem import Problem, Settings
-from resp.problem.read_model import Readings
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import resp
-from resp.actions.draft import draft_toml, infer_features
+from resp.draft import draft_toml, infer_features
 from resp.errors import DataError
 
 N = 60

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import resp
-from resp.actions.draft import draft_toml
+from resp.draft import draft_toml
 
 N = 1000
 RNG = np.random.default_rng(0)

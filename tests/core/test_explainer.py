@@ -17,8 +17,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 import resp
+from resp.engine.problem import read_model
 from resp.models.snapshot import Snapshot
-from resp.problem import read_model
 
 X = lenders.applicants()[0]
 ACTIONS = resp.ActionSet(
@@ -177,9 +177,12 @@ def test_a_linear_model_needs_no_numba():
     assert run(code) == ["single", "single", "approved", "fixed", "False"]
 
 
-DOUBLE = (
-    "from resp.bounds.compiled import entry_point\n@entry_point\ndef double(x):\n    return 2 * x\n"
-)
+DOUBLE = """
+from resp.engine.search.compiled import entry_point
+@entry_point
+def double(x):
+    return 2 * x
+"""
 
 
 def test_compiled_code_is_cached_and_works_without_a_cache(tmp_path):
@@ -199,7 +202,7 @@ def test_compiled_code_is_cached_and_works_without_a_cache(tmp_path):
 
 
 def test_an_edit_to_any_file_of_the_search_outdates_the_cache():
-    from resp.bounds import compiled, tree_search
+    from resp.engine.search import compiled, tree_search
 
     assert {"tree_search.py", "leaves.py", "table.py", "precision.py"} <= {
         p.name for p in compiled._FILES

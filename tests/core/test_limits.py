@@ -15,8 +15,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 import resp
 from resp import ActionSet, Binary, Integer, Linear, Link, Real
-from resp.mip.solver import Status, minimise
-from resp.mip.steps import StepVariables
+from resp.engine.reach.highs import Status, minimise
+from resp.engine.reach.steps import StepVariables
 
 SHARED = ActionSet(
     dict.fromkeys("abc", Real(min=0, max=12)),
@@ -77,12 +77,13 @@ def test_a_time_limit_leaves_no_vector_that_is_not_a_solution():
 
 
 def test_a_program_that_forbids_staying_proves_nothing(monkeypatch):
-    constraints = StepVariables.constraints
+    write = StepVariables.__init__
 
-    def with_a_false_rule(steps):
-        return [*constraints(steps), steps.vector <= -0.05]
+    def with_a_false_rule(steps, *arguments):
+        write(steps, *arguments)
+        steps.constraints.append(steps.variables <= -0.05)
 
-    monkeypatch.setattr(StepVariables, "constraints", with_a_false_rule)
+    monkeypatch.setattr(StepVariables, "__init__", with_a_false_rule)
     assert by_solver(19.9).status.item() == "undetermined"
     with pytest.raises(resp.BudgetError, match="gave up"):
         ActionSet({"a": Integer(min=0, max=3)}).reachable({"a": 2}, "mip")

@@ -20,7 +20,7 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 
 import resp
-from resp.lockout import starts as listed_starts
+from resp.engine.lockout import starts as listed_starts
 from resp.teaching import toy
 
 pytestmark = pytest.mark.filterwarnings("ignore:Feature '.*'. step", "ignore:The model never saw")

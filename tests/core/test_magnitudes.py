@@ -11,7 +11,7 @@ from random_cases import SEEDS
 from simple_models import linear
 
 import resp
-from resp.verdicts import outlook
+from resp.engine.options import options
 
 # The size of a step, and how many of them the values are from 0.
 SCALES = [
@@ -137,7 +137,7 @@ def test_scores_and_verdicts(seed, monkeypatch):
         assert result.status[place] == status
         assert not scores or result.scores.loc[place].to_dict() == pytest.approx(scores)
 
-    monkeypatch.setattr(outlook, "MOST_LISTED", 1)  # so the integer program must decide
+    monkeypatch.setattr(options, "MOST_LISTED", 1)  # so the integer program must decide
     X, budget = X.dropna(subset=list(case.weights)), resp.Budget(points=1)
     expected = [truth[place][0] for place in X.index]
     assert resp.explain(case.as_model(), X, case.actions(), budget=budget).status.tolist() == (

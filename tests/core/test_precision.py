@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import resp
 from resp import ActionSet, Binary, IfThen, Integer, Linear, Link, Real
-from resp.verdicts import outlook
+from resp.engine.options import options
 
 UP = Real(direction="up", max_increase=500)
 WAGES = ActionSet(
@@ -145,7 +145,7 @@ def test_a_generous_bound_does_not_blur_a_forced_step():
 
 @pytest.mark.parametrize("scale", [1e-12, 1e-8, 1, 1e12])
 def test_the_cheapest_action_does_not_depend_on_the_currency(scale, monkeypatch):
-    monkeypatch.setattr(outlook, "MOST_LISTED", 1)  # so the integer program must decide
+    monkeypatch.setattr(options, "MOST_LISTED", 1)  # so the integer program must decide
     rng, names = np.random.default_rng(0), list("abcdefghijkl")
     gains, prices = rng.integers(50, 200, (2, len(names)))
     actions = ActionSet(

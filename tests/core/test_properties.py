@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import resp
-from resp.verdicts import outlook
+from resp.engine.options import options
 
 
 def frame_of(spec, rows):
@@ -105,7 +105,7 @@ def test_scores_and_statuses(seed, side_effects):
 @pytest.mark.parametrize("seed", range(SEEDS // 2))
 def test_proofs_from_the_structure(seed, listed, monkeypatch):
     if not listed:  # every block counts as too large, so the integer program must decide
-        monkeypatch.setattr(outlook, "MOST_LISTED", 1)
+        monkeypatch.setattr(options, "MOST_LISTED", 1)
     spec, rows = random_case(seed, n_rows=40)
     X = frame_of(spec, rows)
     words = list(X.select_dtypes(object))

@@ -184,7 +184,7 @@ def test_a_missing_part_knocks_out_for_good_though_the_model_refuses_it():
 INTERRUPTED = """
 import signal, threading
 import lightgbm, numpy as np, pandas as pd, resp
-from resp.bounds import tree_search
+from resp.engine.search import tree_search
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame(rng.integers(0, 21, (5000, 30))).add_prefix("x")

@@ -3,7 +3,7 @@
 from resp.actions.action_set import ActionSet
 from resp.actions.constraints import IfThen, Linear, Link, OneHot, Thermometer, Transitions
 from resp.actions.features import Binary, Category, Derived, Integer, Ordinal, Real
-from resp.mip.formulation import Formulation
+from resp.actions.formulation import Formulation
 
 __all__ = [
     "ActionSet",

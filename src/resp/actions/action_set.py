@@ -1,13 +1,14 @@
 """The action set: what a person can change, and how the changes hang together."""
 
+from __future__ import annotations
+
 import hashlib
 import html
 import json
-import math
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import pandas as pd
 import tomli_w
@@ -24,19 +25,20 @@ from resp.actions.checks import (
 from resp.actions.constraints import Constraint, constraint_kinds
 from resp.actions.features import FEATURE_TYPES, Feature, Levelled
 from resp.actions.formula import without_spaces
+from resp.actions.formulation import Formulation
 from resp.actions.slips import likely_slips
 from resp.actions.spec import FrozenMap, meaning
 from resp.actions.toml_file import read_toml
 from resp.arrays import Array
-from resp.blocks.applicants import Applicants
-from resp.blocks.block import find_blocks
-from resp.blocks.faults import find_faults
 from resp.errors import ActionSetError, did_you_mean, warn
-from resp.frames import as_frame
-from resp.mip.formulation import Formulation
-from resp.reach.listing import Method, check_method
-from resp.reach.one_row import OneRow, Row
-from resp.reach.single import SideEffects, check_side_effects
+from resp.frames import Row, as_frame
+
+if TYPE_CHECKING:  # the shortcuts into the engine load it on first use
+    from resp.engine.blocks.applicants import Applicants
+    from resp.engine.blocks.block import Block
+    from resp.engine.reach.listing import Method
+    from resp.engine.reach.one_row import OneRow
+    from resp.engine.reach.single import SideEffects
 
 FORMAT = 1
 MOST_POINTS = 1_000_000
@@ -96,7 +98,7 @@ class ActionSet:
             for slip in likely_slips(feature):
                 warn(f"Feature {name!r}: {slip}")
         self._features, self._constraints = FrozenMap(built), tuple(ties)
-        self._blocks = find_blocks(built, ties)
+        self._blocks: list[Block] | None = None
 
     @property
     def features(self) -> Mapping[str, Feature]:
@@ -150,7 +152,7 @@ class ActionSet:
         columns that are a ratio, a sum or a difference of two others. Open the features that a
         person can change with :meth:`replace`.
         """
-        from resp.actions.draft import infer_features
+        from resp.draft import infer_features
 
         return cls.from_dict(infer_features(as_frame(X)))
 
@@ -218,6 +220,8 @@ class ActionSet:
 
         A value outside its bounds is no fault: it may stay, or move inside them.
         """
+        from resp.engine.blocks.faults import find_faults
+
         X = as_frame(X)
         found = find_faults(self._read(X))
         table = pd.DataFrame(found, columns=["row", "rule", "problem"])
@@ -231,7 +235,6 @@ class ActionSet:
         ``method="grid"`` filters a grid with NumPy, and ``"mip"`` solves an integer program
         again and again. ``"auto"`` takes the grid for each block unless it is too large.
         """
-        check_method(method)
         return self._applicant(row).reachable(method, max_points)
 
     def is_reachable(self, row: Row, points: pd.DataFrame) -> Array:
@@ -243,15 +246,11 @@ class ActionSet:
     ) -> pd.DataFrame:
         """The points that an applicant's score for one feature counts."""
         check_name(feature, self.features)
-        check_side_effects(side_effects)
         return self._applicant(row).single_actions(feature, side_effects, MOST_POINTS)
 
     def formulation(self, row: Row) -> Formulation:
         """An applicant's action set as a mixed-integer program in CVXPY."""
-        applicant = self._applicant(row)
-        start = dict(zip(applicant.alone.names, applicant.start, strict=True))
-        start |= dict.fromkeys(applicant.alone.derived, math.nan)  # a formula need not be linear
-        return Formulation(start, applicant.states)
+        return self._applicant(row).formulation(self.constraints)
 
     def table(self) -> pd.DataFrame:
         """The features in words, one a line."""
@@ -265,12 +264,19 @@ class ActionSet:
         return pd.DataFrame.from_dict(lines, orient="index", columns=columns)
 
     def _read(self, X: pd.DataFrame) -> Applicants:
+        from resp.engine.blocks.applicants import Applicants
+        from resp.engine.blocks.block import find_blocks
+
+        if self._blocks is None:
+            self._blocks = find_blocks(self.features, self.constraints)
         return Applicants.read(X, self.features, self._blocks, self._formulas)
 
     def _levels(self) -> dict[str, tuple[Any, ...]]:
         return {name: f.values for name, f in self.features.items() if isinstance(f, Levelled)}
 
     def _applicant(self, row: Row) -> OneRow:
+        from resp.engine.reach.one_row import OneRow
+
         return OneRow(row, self._read)
 
     def _in_words(self) -> tuple[pd.DataFrame, list[str]]:

@@ -1,8 +1,8 @@
 """The one form into which every constraint translates itself.
 
 A rule is a list of alternatives, of which one must hold. An alternative is a list of spans,
-of which all must hold. The matrices of ``blocks`` and the programs of ``mip`` both read this form,
-so neither needs to know the kinds of constraint.
+of which all must hold. The formulation and the engine both read this form, so neither needs to
+know the kinds of constraint.
 """
 
 import math

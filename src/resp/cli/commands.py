@@ -11,9 +11,9 @@ import pandas as pd
 import resp
 from resp import reports
 from resp.actions import ActionSet
-from resp.actions.draft import draft_toml
 from resp.cli import outputs
 from resp.cli.require import read_rules
+from resp.draft import draft_toml
 from resp.errors import DataError, ModelError
 from resp.files import load_model, read_table
 from resp.files.columns import matching_levels
@@ -23,7 +23,7 @@ from resp.models.adapters import adapter_for
 from resp.models.classifier import DEFAULT_TARGET
 from resp.models.knock_outs import Require
 from resp.models.parts import entrance, input_columns
-from resp.problem.omissions import check_omissions
+from resp.omissions import check_omissions
 from resp.reports.phrases import Phrases
 from resp.writing import write_files
 

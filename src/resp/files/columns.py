@@ -11,11 +11,11 @@ from typing import Any
 
 import pandas as pd
 
-from resp.actions.lookalikes import how_to_convert
 from resp.errors import DataError, did_you_mean
 from resp.files.numbers import Percent, currency, readings
 from resp.files.sheet import Sheet
 from resp.files.words import MISSING_WORDS, TRUTH_WORDS, fold, quoted, tidy
+from resp.lookalikes import how_to_convert
 
 log = logging.getLogger("resp")
 

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from resp.actions import ActionSet
-from resp.actions.lookalikes import why_not_levels
 from resp.errors import DataError, did_you_mean
 from resp.files import limits
 from resp.files.binary import read_parquet, read_workbook
@@ -19,6 +18,7 @@ from resp.files.delimited import read_delimited
 from resp.files.expected import TEXT, Expected, expectations
 from resp.files.sheet import Sheet
 from resp.files.words import fold, fold_name, quoted
+from resp.lookalikes import why_not_levels
 from resp.models.knock_outs import Require
 
 log = logging.getLogger("resp")

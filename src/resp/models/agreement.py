@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from resp.arrays import Array
-from resp.blocks.dtypes import bare_columns
+from resp.dtypes import bare_columns
 from resp.frames import table_of
 from resp.models.classifier import Classifier
 from resp.models.snapshot import Snapshot

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from resp import dtypes
 from resp.actions.checks import blaming
 from resp.actions.constraints import Condition
 from resp.actions.features import Category, Feature, Real
 from resp.arrays import Array
-from resp.blocks import dtypes
 from resp.errors import ActionSetError, DataError
 from resp.frames import check_columns
 

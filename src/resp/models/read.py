@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from resp.blocks.dtypes import bare_columns
+from resp.dtypes import bare_columns
 from resp.errors import RespError, raise_if_fatal
 from resp.frames import table_of
 from resp.models.adapters import adapter_for

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from resp.actions.lookalikes import how_to_convert
 from resp.arrays import Array
 from resp.errors import ModelError
 from resp.frames import plain, value_codes
+from resp.lookalikes import how_to_convert
 from resp.models.classifier import Classifier, TargetError
 
 PROBES = 20  # rows tried alone before the fault is taken to be the model's

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from resp.engine.findings import steps_caveat
 from resp.errors import DataError
-from resp.findings import steps_caveat
 from resp.frames import as_frame, lines_of
 from resp.reports.attributions.task import check_count
 from resp.reports.audit import Audit, group_of_rows, status_by_group

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from resp.blocks.dtypes import bare_columns
+from resp.dtypes import bare_columns
 from resp.frames import distinct_in_fixed_order, distinct_rows, stacked, table_of
 from resp.reports.factors import Factors
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from resp.actions.constraints import Condition
+from resp.engine.lockout.regions import Region
 from resp.errors import RespError
 from resp.frames import row_hashes
-from resp.lockout.regions import Region
 from resp.reports.factors import holding
 from resp.reports.phrases import Phrases
 from resp.result import Result

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from resp.arrays import unroll
+from resp.engine.problem.sight import ReadModel
 from resp.errors import DataError
 from resp.frames import stacked
-from resp.problem.sight import ReadModel
 from resp.reports.accounting import Trades
 from resp.reports.derived import helps_only_by_formula
 from resp.reports.factors import Factors, within

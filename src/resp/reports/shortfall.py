@@ -14,8 +14,8 @@ import pandas as pd
 from scipy.special import logit
 
 from resp.arrays import distinct
+from resp.engine.problem.sight import ReadModel
 from resp.models import TreeModel
-from resp.problem.sight import ReadModel
 from resp.progress import bar
 from resp.reports.factors import Factors
 from resp.reports.hybrids import BATCH_CELLS, Pool, Score

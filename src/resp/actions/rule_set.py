@@ -1,0 +1,110 @@
+"""Which features are tied together, which rules bind them, and how links pass a step on."""
+
+import graphlib
+import json
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
+
+from resp.actions.constraints import Constraint, Link
+from resp.actions.features import Feature
+from resp.actions.rules import Rule, always, feature_rules, unchanged
+from resp.actions.spec import meaning
+from resp.arrays import Array
+from resp.precision import ROUNDING, tidy
+
+
+def blocks(
+    features: Mapping[str, Feature], constraints: Sequence[Constraint]
+) -> list[tuple[dict[str, Feature], list[Constraint]]]:
+    """The sets of features that constraints connect. Each moves apart from the others.
+
+    All is sorted, so that the order of an action set changes nothing. A feature that is neither
+    mutable nor constrained is left out.
+    """
+    groups = DisjointSet(features)
+    for constraint in constraints:
+        for name in constraint.names:
+            groups.merge(constraint.names[0], name)
+    ordered = sorted(constraints, key=lambda item: json.dumps(meaning(item), sort_keys=True))
+    found = []
+    for names in sorted(map(sorted, groups.subsets())):
+        inside = [constraint for constraint in ordered if constraint.names[0] in names]
+        if inside or features[names[0]].mutable:
+            found.append(({name: features[name] for name in names}, inside))
+    return found
+
+
+class RuleSet:
+    """The rules on some features. A ``frozen`` one is missing or a special code, and never moves.
+
+    Attributes
+    ----------
+    effect : for each pair of features, what an own step of 1 on the first does to the second.
+    order : the features, with each link's source before its target.
+    movable : whether an own step or a link can move each feature.
+    rules : what must hold at the new point.
+    origins : for each rule, its constraint, or the name of the feature whose limits it states.
+    """
+
+    def __init__(
+        self, features: Mapping[str, Feature], constraints: Sequence[Constraint], frozen: Array
+    ) -> None:
+        self.names = tuple(features)
+        self.features = tuple(features.values())
+        self.frozen = frozen
+        self.mutable = np.array([feature.mutable for feature in self.features], bool) & ~frozen
+        self.whole = np.array([feature.whole for feature in self.features])
+        self.unit = np.array([feature.unit for feature in self.features], dtype=float)
+        self.bounds = np.array([feature.bounds for feature in self.features], dtype=float).T
+        self.step_limits = np.array([each.step_limits for each in self.features], dtype=float).T
+        self._follow([link for link in constraints if isinstance(link, Link)])
+
+        self.rules: list[Rule] = []
+        self.origins: list[Constraint | str] = []
+        still = {name for name, flag in zip(self.names, frozen, strict=True) if flag}
+        for constraint in constraints:
+            if still.isdisjoint(constraint.names) or not constraint.needs_values:
+                self._add(constraint, constraint.rules(features))
+            elif constraint.freezes_together and (rest := sorted(set(constraint.names) - still)):
+                self._add(constraint, [always(*map(unchanged, rest))])
+        for name in np.array(self.names, dtype=object)[self.movable]:
+            self._add(name, feature_rules(name, features[name]))
+
+    def _add(self, origin: Constraint | str, rules: list[Rule]) -> None:
+        self.rules += rules
+        self.origins += [origin] * len(rules)
+
+    def _follow(self, links: list[Link]) -> None:
+        size = len(self.names)
+        self.per_unit = np.zeros((size, size))
+        for link in links:
+            self.per_unit[tuple(map(self.names.index, link.names))] += link.per_unit
+        self.per_unit[:, self.frozen] = 0
+        self.per_unit[self.frozen] = 0
+        sources = {j: np.flatnonzero(self.per_unit[:, j]).tolist() for j in range(size)}
+        self.order = list(graphlib.TopologicalSorter(sources).static_order())
+        self.effect = np.eye(size)
+        for j in self.order:
+            self.effect[:, j] += product(self.effect, self.per_unit[:, j])
+        self.movable = self.effect[self.mutable].any(axis=0)
+
+    def move(self, start: Array, own: Array) -> Array:
+        """The points to which these own steps lead, without the noise of binary fractions."""
+        change = own @ self.effect
+        new = start + change
+        if self.whole.all():
+            return np.rint(new)
+        size = np.fmax(np.abs(start), np.abs(own) @ np.abs(self.effect))
+        real = tidy(new, size)
+        inside = np.minimum(np.maximum(real, self.bounds[0]), self.bounds[1])
+        real = np.where(np.abs(inside - real) <= ROUNDING * size, inside, real)
+        real = np.where(np.abs(change) <= ROUNDING * size, start, real)
+        return np.where(self.whole, np.rint(new), real)
+
+
+def product(left: Array, right: Array) -> Array:
+    """``left @ right``, with a true 0 where terms cancel, as in ``0.1 + 0.2 - 0.3``."""
+    total = left @ right
+    return np.where(np.abs(total) <= ROUNDING * (np.abs(left) @ np.abs(right)), 0, total)

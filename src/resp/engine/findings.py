@@ -1,0 +1,118 @@
+"""Score the denied rows, and settle those in which no feature is responsive."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from resp.actions.features import Feature
+from resp.arrays import Array, Points, Rows
+from resp.engine.best import settle
+from resp.engine.goals import Outcome, Proved, Unknown
+from resp.engine.problem.asking import Changes, Found, ask
+from resp.engine.problem.problem import Problem
+from resp.engine.problem.workers import share_out
+from resp.engine.scores.count import Scored, score
+from resp.engine.scores.missed import acts_on_one_feature
+from resp.engine.scores.row_actions import Basis
+from resp.engine.solvers.lone_steps import try_lone_steps
+
+UNVERIFIED = (
+    "No feature is responsive, and verify=False skips the search for a verdict: leave it out."
+)
+
+
+class Findings(NamedTuple):
+    """What is known of each row of a problem. The last four are as in ``Scored``."""
+
+    status: Array
+    evidence: Array
+    scores: Array
+    actions: Array
+    approved: Array
+    basis: Array
+    counterfactuals: Points
+
+    def take(self, rows: Rows) -> "Findings":
+        return Findings(*(part[rows] for part in self))
+
+    @property
+    def has_recourse(self) -> Array:
+        return (self.status == "single") | (self.status == "joint")
+
+
+def find(problem: Problem, verify: bool, n_jobs: int | None, progress: bool | None) -> Findings:
+    scored = Scored.joined(share_out(score, problem, n_jobs, progress, "Scoring"))
+    unresponsive = np.flatnonzero(~scored.scores.any(axis=1))
+    outcomes: list[Outcome]
+    if verify and len(unresponsive):
+        _ = problem.model  # read it once, before the workers get their copies
+        batches = share_out(settle, problem.take(unresponsive), n_jobs, progress, "Verdicts")
+        outcomes = [outcome for batch in batches for outcome in batch]
+    else:
+        outcomes = [Unknown(UNVERIFIED)] * len(unresponsive)
+    outcome_of = dict(zip(unresponsive.tolist(), outcomes, strict=True))
+    # A step on one feature is the simpler answer, and makes the row single.
+    found = {row: each.point for row, each in outcome_of.items() if isinstance(each, Found)}
+    if len(doubtful := np.array([row for row in found if scored.may_miss[row]], dtype=int)):
+        outcome_of |= try_lone_steps(problem, doubtful, np.array([found[row] for row in doubtful]))
+
+    caveat = steps_caveat(problem.applicants.features)
+    verdicts = [_verdict(outcome_of.get(row), caveat) for row in range(len(problem))]
+    status, evidence = np.array(verdicts, dtype=object).reshape(len(problem), 2).T
+    points = scored.counterfactuals.copy()
+    for row, outcome in outcome_of.items():
+        if isinstance(outcome, Found):
+            points[row] = outcome.point
+    counts = scored.actions, scored.approved, scored.basis
+    findings = Findings(status, evidence, scored.scores, *counts, points)
+    return _with_missed_features(problem, findings, doubtful)
+
+
+def steps_caveat(features: Mapping[str, Feature]) -> str:
+    """What a proof leaves open, if the action set skips some values."""
+    stepped = [
+        f"{name} ({feature.unit:,})"
+        for name, feature in features.items()
+        if feature.mutable and feature.unit > feature.whole
+    ]
+    if not stepped:
+        return ""
+    return f"The proof covers no value between the declared steps of {', '.join(sorted(stepped))}."
+
+
+def _verdict(outcome: Outcome | None, caveat: str) -> tuple[str, str]:
+    """A status and its evidence. A row with no outcome needed no search."""
+    if outcome is None:
+        return "single", "The model approves an action on one feature."
+    if isinstance(outcome, Proved):
+        return "fixed", f"{outcome.evidence} {caveat}".strip()
+    return "joint" if isinstance(outcome, Found) else "undetermined", outcome.evidence
+
+
+def _with_missed_features(problem: Problem, found: Findings, joint: Rows) -> Findings:
+    """A row is single after all if the point found is an action on one feature."""
+    if not len(joint):
+        return found
+    status, evidence = found.status.copy(), found.evidence.copy()
+    scores, basis = found.scores.copy(), found.basis.copy()
+    missed = acts_on_one_feature(problem.take(joint), found.counterfactuals[joint], basis[joint])
+    for at, column in np.argwhere(missed):
+        row, name = joint[at], problem.applicants.names[column]
+        status[row] = "single"
+        evidence[row] = f"The search found an approved action on {name} alone."
+        # The score must be above 0 for the feature to be named, though its share is tiny. The
+        # counts stay as they are: the point was sought out, so it is no part of a fair sample.
+        if basis[row, column] == Basis.EXACT:
+            basis[row, column], scores[row, column] = Basis.POINT, np.finfo(float).eps
+        else:
+            scores[row, column] = 1 / (found.actions[row, column] + 1)
+    return found._replace(status=status, evidence=evidence, scores=scores, basis=basis)
+
+
+def still_hold(problem: Problem, findings: Findings) -> bool:
+    """Whether the model still denies the rows with recourse, and approves their counterfactuals."""
+    rows = np.flatnonzero(findings.has_recourse)
+    points = problem.applicants.values[rows], findings.counterfactuals[rows]
+    before, after = ask(problem, [Changes.of_points(rows, each) for each in points])
+    return bool(after.approved.all() and not before.approved.any())

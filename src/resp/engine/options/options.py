@@ -1,0 +1,254 @@
+"""Work out what some rows can do, and how a model that was read sees each option."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from resp.arrays import Array, OwnSteps, Points, Rows, match, places_among, unroll
+from resp.engine.blocks.block import RowStates
+from resp.engine.blocks.choices import Choices, Part, listed_options
+from resp.engine.blocks.costs import Costs
+from resp.engine.blocks.states import States
+from resp.engine.options.lists import Lists
+from resp.engine.options.rule_terms import terms_of_rules
+from resp.engine.options.terms import Margins, Term, margins_of, term_of_range, terms_of_points
+from resp.engine.problem.problem import Problem
+from resp.engine.problem.sight import ReadModel
+from resp.engine.reach.listing import Limits, Method, list_points
+from resp.precision import SHARE_OF_ALL_COSTS, SHARE_OF_OWN_COST, snap
+
+MOST_LISTED = 4_096  # points of one block, where the model's structure makes more needless
+MOST_ROWS_AT_ONCE = 2_048
+
+
+class Lot(NamedTuple):
+    """Some rows' states in one block, with each state's own steps if they could be listed."""
+
+    some: RowStates
+    listed: list[OwnSteps | None]
+
+    @property
+    def unlisted(self) -> RowStates:
+        return self.some.only(np.array([own is None for own in self.listed]))
+
+
+class Outlook:
+    """What each row of a problem can do.
+
+    With ``near``, the rows keep to the steps of ``States.near``, so that nothing is proved.
+    """
+
+    def __init__(self, problem: Problem, near: float | None = None) -> None:
+        self.problem, self.lots = problem, []
+        for states, rows, state in problem.applicants.states():
+            states = states.near(near) if near else states
+            method: Method = "mip" if problem.settings.method == "mip" else "grid"
+            limits = problem.settings.limits._replace(points=MOST_LISTED)
+            self.lots.append(
+                Lot(RowStates(states, rows, state), states.once(_listed, method, limits))
+            )
+        self._parts: dict[tuple[int, int], Part] = {}
+
+    @cached_property
+    def unlisted(self) -> list[RowStates]:
+        return [some for lot in self.lots if len((some := lot.unlisted).rows)]
+
+    @cached_property
+    def tangled(self) -> list[RowStates]:
+        """The blocks whose options are independent, although rules tie them or bar some values."""
+        return [some for some in self.unlisted if not some.states.rules.are_only_bounds]
+
+    def has_any(self, lots: list[RowStates]) -> Array:
+        found = np.zeros(len(self.problem), dtype=bool)
+        for some in lots:
+            found[some.rows] = True
+        return found
+
+    def choices(self, row: int) -> Choices:
+        """One row's blocks, with the options of those that are listed."""
+        parts = []
+        for number, ((states, rows, state), listed) in enumerate(self.lots):
+            for its in state[rows == row].tolist():  # rows with one state share its part
+                if (number, its) not in self._parts:
+                    self._parts[number, its] = Part(states.take([its]), listed[its])
+                parts.append(self._parts[number, its])
+        options = [
+            each for part in parts if part.listed is not None for each in listed_options(part)
+        ]
+        return Choices(row, self.problem.applicants.values[row], parts, options)
+
+    def reaches(self, rows: Rows, points: Points) -> Array:
+        """Whether points built from the options obey the blocks that were not listed."""
+        reached = np.ones(len(rows), dtype=bool)
+        for states, at, state, own in _steps(self.tangled, rows, points):
+            reached[at] &= states.allows(own, state)
+        return reached
+
+    def with_links(self, rows: Rows, points: Points) -> Points:
+        """The points after each own step is brought into its range, so that links hold."""
+        points = points.copy()
+        for states, at, state, own in _steps(self.tangled, rows, points):
+            if states.rules.per_unit.any():
+                own = snap(own, states.rules.unit).clip(states.least[state], states.most[state])
+                points[at[:, None], states.columns] = states.move(own, state)
+        return points
+
+    def cost(self, costs: Costs, rows: Rows, points: Points) -> Array:
+        total = np.zeros(len(rows))
+        for states, at, state, own in _steps([lot.some for lot in self.lots], rows, points):
+            total[at] += costs.of(states, own, state)
+        return total
+
+    def allowed_excess(self, costs: Costs, points: Points) -> Array:
+        """By how much each row's point may cost more than a bound, and count as the cheapest."""
+        all_steps = np.zeros(len(points))
+        for (states, rows, state), _ in self.lots:
+            furthest = np.fmax(-states.least, states.most)
+            all_steps[rows] += (costs.rates(states)[1] * furthest).sum(axis=1)[state]
+        own_steps = self.cost(replace(costs, fee=0), np.arange(len(points)), points)
+        return np.fmin(SHARE_OF_ALL_COSTS * all_steps, SHARE_OF_OWN_COST * own_steps)
+
+    @cached_property
+    def margins(self) -> Margins:
+        """For a model that was read."""
+        problem, model = self.problem, self.problem.model
+        assert isinstance(model, ReadModel)
+        points = [lists for lot in self.lots if (lists := _listed_points(len(problem), lot))]
+        ranges: list[Lists] = []
+        for lists in (each for some in self.unlisted for each in _independent(problem, some)):
+            (points if lists.unit is None else ranges).append(lists)
+        profiles = model.profiles(int(lists.columns[0]) for lists in ranges)
+        terms, rough = terms_of_points(model, points), np.full(len(problem), -1)
+        for lists in ranges:
+            rows, profile = np.flatnonzero(lists.list_of >= 0), profiles[int(lists.columns[0])]
+            if profile is None:
+                rough[rows] = lists.columns[0]
+                continue
+            beyond = (lists.low < profile.limits[0]) | (lists.high > profile.limits[1])
+            rough[rows[lists.owner[beyond[:, 0]]]] = lists.columns[0]
+            terms.append(term_of_range(model, lists.cut_at(profile.cuts), profile))
+        return self.margins_with(terms, rough)
+
+    def margins_with(self, terms: list[Term], rough: Array) -> Margins:
+        problem, applicants = self.problem, self.problem.applicants
+        assert isinstance(problem.model, ReadModel)
+        every = np.arange(len(problem)), applicants.values
+        margins = margins_of(problem.model, applicants, *every, problem.at_start, terms)
+        # An integer program cannot follow a formula, so there the search must heed the rules.
+        rules = terms_of_rules(self.tangled, margins.has_formula)
+        return margins._replace(terms=margins.terms + rules, rough=np.maximum(rough, margins.rough))
+
+
+def outlooks(problem: Problem, near: float | None = None) -> Iterator[tuple[Rows, Outlook]]:
+    """Outlooks for as many rows at a time as memory allows, each with the rows that it takes."""
+    for rows, chunk in problem.chunks(_rows_at_once(problem)):
+        yield rows, Outlook(chunk, near)
+
+
+def _rows_at_once(problem: Problem) -> int:
+    if len(problem) == 1:
+        return 1
+    numbers = float(problem.classifier.width)
+    budget = problem.budget
+    for block in problem.applicants.blocks:
+        counts = [
+            problem.settings.most_steps(block.features[name], problem.cells.get(name)) + 1
+            for name in block.mutable
+        ]
+        width = len(counts)
+        if isinstance(problem.model, ReadModel):  # an encoder makes many inputs of one feature
+            width = max(width, sum(len(problem.model.inputs_of[c]) for c in block.movable))
+        numbers += max(3 * min(math.prod(counts), MOST_LISTED) * width, 8 * sum(counts))
+    return int(np.clip(budget.memory_mb * 2**20 / (8 * numbers), 1, MOST_ROWS_AT_ONCE))
+
+
+def _steps(
+    lots: list[RowStates], rows: Rows, points: Points
+) -> Iterator[tuple[States, Array, Array, OwnSteps]]:
+    """For each lot: the places of the points whose rows are in it, their states and own steps."""
+    for states, its_rows, states_by_row in lots:
+        at, place = match(rows, its_rows)
+        if len(at):
+            state, new = states_by_row[place], points[at[:, None], states.columns]
+            yield states, at, state, states.rules.own_steps(states.start[state], new)
+
+
+def _listed(states: States, method: Method, limits: Limits) -> list[OwnSteps | None]:
+    narrow = np.flatnonzero((states.n_steps <= limits.wide).all(axis=1)).tolist()
+    lists = list_points(states.take(narrow), method, limits) if narrow else []
+    listed: list[OwnSteps | None] = [None] * len(states)
+    for state, own in zip(narrow, lists, strict=True):
+        listed[state] = own
+    return listed
+
+
+def _listed_points(n_rows: int, lot: Lot) -> Lists | None:
+    """A list for each state that is listed, and can do more than stay."""
+    chosen = np.array([own is not None and len(own) > 1 for own in lot.listed])
+    if not chosen.any():
+        return None
+    states, rows, state = lot.some.only(chosen)
+    lists = [own for own in lot.listed if own is not None and len(own) > 1]
+    owner, own = np.repeat(np.arange(len(lists)), list(map(len, lists))), np.vstack(lists)
+    members = np.flatnonzero(states.rules.movable)
+    new, list_of = states.move(own, owner)[:, members], places_among(n_rows, rows, state)
+    start = states.start[:, members]
+    return Lists(states.columns[members], list_of, start, owner, new, new, states, members, own)
+
+
+def _independent(problem: Problem, some: RowStates) -> Iterator[Lists]:
+    """Lists for each feature that can move in a block that is not listed."""
+    for member in np.flatnonzero(some.states.rules.movable).tolist():
+        first, last, unit = some.states.changes(member)
+        moves = (some.states.rise > some.states.fall)[:, member]
+        is_wide = (last - first > problem.budget.steps * unit) | (unit == 0)
+        if (moves & ~is_wide).any():
+            yield _values(len(problem), some.only(moves & ~is_wide), member)
+        if (moves & is_wide).any():
+            yield _ranges(len(problem), some.only(moves & is_wide), member)
+
+
+def _values(n_rows: int, some: RowStates, member: int) -> Lists:
+    states, feature = some.states, some.states.rules.features[member]
+    first, last, unit = states.changes(member)
+    owner, place = unroll(np.rint((last - first) / unit) + 2)
+    changes = (np.rint(first / unit)[owner] + place - 1) * unit * (place > 0)
+    new = states.after(member, changes, owner)
+    barred = (new == states.start[owner, member]) | np.isin(
+        new, getattr(feature, "special", ()) if hasattr(feature, "min") else ()
+    )
+    kept = ~barred | (place == 0)
+    return _of_one_feature(
+        places_among(n_rows, some.rows, some.state),
+        states,
+        member,
+        owner[kept],
+        new[kept],
+        new[kept],
+    )
+
+
+def _ranges(n_rows: int, some: RowStates, member: int) -> Lists:
+    """To stay, or any value of the range. Each row has its own list, which it may cut finer."""
+    states, every = some.states.take(some.state), np.arange(len(some.rows))
+    first, last, unit = states.changes(member)
+    ends = states.after(member, np.append(first, last), np.append(every, every)).reshape(2, -1)
+    low, high = (np.column_stack([states.start[:, member], end]).ravel() for end in ends)
+    lists = _of_one_feature(
+        places_among(n_rows, some.rows, every), states, member, every.repeat(2), low, high
+    )
+    return lists._replace(unit=float(unit))
+
+
+def _of_one_feature(
+    list_of: Array, states: States, member: int, owner: Array, low: Array, high: Array
+) -> Lists:
+    members = np.array([member])
+    start = states.start[:, members]
+    return Lists(
+        states.columns[members], list_of, start, owner, low[:, None], high[:, None], states, members
+    )

@@ -1,1 +1,0 @@
-"""Is any reachable point approved, where no one feature is enough? Start at ``settle``."""
