@@ -17,10 +17,9 @@ from xgboost import XGBClassifier
 
 import resp
 from resp import datasets
-from resp.engine.best import by_bounds
-from resp.engine.goals import Unknown
-from resp.engine.options.options import Outlook
-from resp.engine.problem.asking import Found
+from resp.engine.best import best
+from resp.engine.goals import AnyApproved
+from resp.engine.options.options import Options
 
 CASES = [f"{model}-{mutable}" for model in ("xgb100", "xgb300", "rf") for mutable in (6, 12)]
 MUTABLE = [
@@ -103,12 +102,12 @@ def verdicts(name: str) -> Figures:
     problems = [explainer._distinct(case.rows)[0] for _ in range(RUNS)]
     for problem in problems:
         list(problem.applicants.states())
-    search, outcomes = clocked(lambda: by_bounds(Outlook(problems.pop())), RUNS)
+    search, found = clocked(lambda: best(Options(problems.pop()), AnyApproved()), RUNS)
     for row, theirs in enumerate(peer["answers"]):
-        ours = {result.status[row] != "fixed", isinstance(outcomes[row], Found)}
-        if theirs is not None and not isinstance(outcomes[row], Unknown) and ours != {theirs}:
+        ours = {result.status[row] != "fixed", found.is_found[row]}
+        if theirs is not None and found.is_proven[row] and ours != {theirs}:
             raise AssertionError(f"The verdict on row {row} of {name} differs from Veritas's.")
-    unknown = {row for row, outcome in outcomes.items() if isinstance(outcome, Unknown)}
+    unknown = set(np.flatnonzero(~found.is_proven))
     unknown |= set(result.status.index[result.status == "undetermined"])
     return {
         "seconds": seconds,

@@ -17,6 +17,7 @@ from resp.actions import ActionSet, Formulation
 from resp.actions.ranges import ranges_within
 from resp.actions.rows import Model, Rows, ask
 from resp.actions.rule_set import RuleSet, blocks
+from resp.arrays import combinations
 from resp.errors import BudgetError, DataError, check_solver
 from resp.frames import Row, as_frame, one_row
 from resp.precision import SMALLEST_WEIGHT
@@ -115,17 +116,17 @@ class Lister:
 
 def combine(lists: list[list[Point]]) -> Iterator[pd.DataFrame]:
     """Each way to take one point from each block, in batches. Staying put comes first."""
-    sizes = [len(points) for points in lists]
-    for first in range(0, math.prod(sizes), BATCH):
+    indices = [np.arange(len(points)) for points in lists]
+    total = math.prod(map(len, lists))
+    for first in range(0, total, BATCH):
         if first >= MOST_POINTS:
             raise BudgetError(f"The row has over {MOST_POINTS:,} points. {USE_THE_ENGINE}")
-        numbers = np.arange(first, min(first + BATCH, math.prod(sizes)))
+        picks = combinations(indices, first, min(first + BATCH, total))
         columns = {}
-        for points in lists:  # a number's digits say which point it takes from each list
-            numbers, picks = np.divmod(numbers, len(points))
+        for points, pick in zip(lists, picks.T, strict=True):
             for name in {name for point in points for name in point.values}:
-                columns[name] = np.array([p.values.get(name, np.nan) for p in points])[picks]
-        yield pd.DataFrame(columns, index=range(len(numbers)))
+                columns[name] = np.array([p.values.get(name, np.nan) for p in points])[pick]
+        yield pd.DataFrame(columns, index=range(len(picks)))
 
 
 def single_actions(name: str, points: list[Point]) -> list[Point]:

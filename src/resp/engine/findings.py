@@ -1,15 +1,17 @@
 """Score the denied rows, and settle those in which no feature is responsive."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from resp.actions.features import Feature
 from resp.arrays import Array, Points, Rows
-from resp.engine.best import settle
-from resp.engine.goals import Outcome, Proved, Unknown
-from resp.engine.problem.asking import Changes, Found, ask
+from resp.engine.best import best
+from resp.engine.goals import AnyApproved
+from resp.engine.options.options import options_in_chunks
+from resp.engine.problem.asking import Changes, ask
 from resp.engine.problem.problem import Problem
 from resp.engine.problem.workers import share_out
 from resp.engine.scores.count import Scored, score
@@ -44,29 +46,39 @@ class Findings(NamedTuple):
 def find(problem: Problem, verify: bool, n_jobs: int | None, progress: bool | None) -> Findings:
     scored = Scored.joined(share_out(score, problem, n_jobs, progress, "Scoring"))
     unresponsive = np.flatnonzero(~scored.scores.any(axis=1))
-    outcomes: list[Outcome]
+    status = np.full(len(problem), "single", dtype=object)
+    evidence = np.full(len(problem), "The model approves an action on one feature.", dtype=object)
+    points = scored.counterfactuals.copy()
+    status[unresponsive] = "undetermined"
+    evidence[unresponsive] = UNVERIFIED
     if verify and len(unresponsive):
         _ = problem.model  # read it once, before the workers get their copies
-        batches = share_out(settle, problem.take(unresponsive), n_jobs, progress, "Verdicts")
-        outcomes = [outcome for batch in batches for outcome in batch]
-    else:
-        outcomes = [Unknown(UNVERIFIED)] * len(unresponsive)
-    outcome_of = dict(zip(unresponsive.tolist(), outcomes, strict=True))
-    # A step on one feature is the simpler answer, and makes the row single.
-    found = {row: each.point for row, each in outcome_of.items() if isinstance(each, Found)}
-    if len(doubtful := np.array([row for row in found if scored.may_miss[row]], dtype=int)):
-        outcome_of |= try_lone_steps(problem, doubtful, np.array([found[row] for row in doubtful]))
+        batches = share_out(_verdicts, problem.take(unresponsive), n_jobs, progress, "Verdicts")
+        for row, verdict in zip(unresponsive.tolist(), chain(*batches), strict=True):
+            status[row], evidence[row], point = verdict
+            if status[row] == "joint":
+                points[row] = point
 
-    caveat = steps_caveat(problem.applicants.features)
-    verdicts = [_verdict(outcome_of.get(row), caveat) for row in range(len(problem))]
-    status, evidence = np.array(verdicts, dtype=object).reshape(len(problem), 2).T
-    points = scored.counterfactuals.copy()
-    for row, outcome in outcome_of.items():
-        if isinstance(outcome, Found):
-            points[row] = outcome.point
+    # A step on one feature is the simpler answer, and makes the row single.
+    if len(doubtful := np.flatnonzero((status == "joint") & scored.may_miss)):
+        for row, found in try_lone_steps(problem, doubtful, points[doubtful]).items():
+            points[row], evidence[row] = found
     counts = scored.actions, scored.approved, scored.basis
     findings = Findings(status, evidence, scored.scores, *counts, points)
     return _with_missed_features(problem, findings, doubtful)
+
+
+def _verdicts(problem: Problem) -> Iterator[list[tuple[str, str, Array]]]:
+    """Some rows at a time: each one's status, evidence and point."""
+    caveat = steps_caveat(problem.applicants.features)
+    for _, options in options_in_chunks(problem):
+        found = best(options, AnyApproved())
+        status = np.where(
+            found.is_found, "joint", np.where(found.is_proven, "fixed", "undetermined")
+        )
+        if caveat:
+            found.evidence[status == "fixed"] += f" {caveat}"
+        yield list(zip(status.tolist(), found.evidence, found.points, strict=True))
 
 
 def steps_caveat(features: Mapping[str, Feature]) -> str:
@@ -79,15 +91,6 @@ def steps_caveat(features: Mapping[str, Feature]) -> str:
     if not stepped:
         return ""
     return f"The proof covers no value between the declared steps of {', '.join(sorted(stepped))}."
-
-
-def _verdict(outcome: Outcome | None, caveat: str) -> tuple[str, str]:
-    """A status and its evidence. A row with no outcome needed no search."""
-    if outcome is None:
-        return "single", "The model approves an action on one feature."
-    if isinstance(outcome, Proved):
-        return "fixed", f"{outcome.evidence} {caveat}".strip()
-    return "joint" if isinstance(outcome, Found) else "undetermined", outcome.evidence
 
 
 def _with_missed_features(problem: Problem, found: Findings, joint: Rows) -> Findings:

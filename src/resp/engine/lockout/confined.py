@@ -11,20 +11,31 @@ import numpy as np
 
 from resp.actions.constraints import Link
 from resp.arrays import Array
+from resp.engine.best import best
 from resp.engine.blocks.block import Block, find_blocks
+from resp.engine.goals import NoneApproved
 from resp.engine.lockout.conditions import Boxes
 from resp.engine.lockout.domain import Domain
 from resp.engine.lockout.menus import Menus
 from resp.engine.lockout.offers import Offers
 from resp.engine.lockout.starts import Starts, list_starts
+from resp.engine.options.options import Options
 from resp.engine.options.terms import Margins, Term, margins_of
 from resp.engine.problem.problem import Problem
 from resp.engine.problem.sight import Look
-from resp.engine.search.table import Goal, Table
-from resp.engine.solvers.boxes import search_each
 from resp.models import LinearModel
 
 MOST_BRANCHES = 500  # for one proof: a region that needs more is given up for a smaller one
+
+
+class _RegionOptions(Options):
+    """Each row is a region. It has no start and no blocks of its own, only its margins."""
+
+    def __init__(self, problem: Problem, margins: Margins) -> None:
+        self.problem = problem
+        self.start = margins.values
+        self.lots = []
+        self.margins = margins
 
 
 class Prover:
@@ -69,13 +80,11 @@ class Prover:
             return np.asarray(self._constant + most < 0)
 
         terms = [term for part in self._parts for term in part.terms(boxes)]
-        margins, proved = self._margins(boxes, terms), np.zeros(len(boxes.low), dtype=bool)
+        margins = self._margins(boxes, terms)
         has_every_list = np.all([term.lists.list_of >= 0 for term in terms], axis=0)
-        if len(rows := np.flatnonzero(has_every_list & (margins.rough < 0))):
-            goal = Goal(np.inf, min(self.problem.budget.nodes, MOST_BRANCHES), candidates=1)
-            found, _, is_done = search_each(Table(margins), rows, [goal] * len(rows))
-            proved[rows] = is_done & ~np.isin(rows, found.rows)
-        return proved
+        margins.rough[~has_every_list] = 0
+        goal = NoneApproved(min(self.problem.budget.nodes, MOST_BRANCHES))
+        return best(_RegionOptions(self.problem, margins), goal).is_proven
 
     def _margins(self, boxes: Boxes, terms: list[Term]) -> Margins:
         """The terms hold all that the model sees, so they start from nothing."""

@@ -14,13 +14,13 @@ from resp import progress
 from resp.actions.constraints import Group
 from resp.actions.features import Derived, Numeric
 from resp.arrays import Array, Columns, Points, Rows, best_of_each, distinct
-from resp.engine.best import settle
+from resp.engine.best import best
 from resp.engine.blocks.applicants import Applicants
 from resp.engine.blocks.block import Block, RowStates, find_blocks
-from resp.engine.goals import Unknown
+from resp.engine.goals import AnyApproved, Highest
 from resp.engine.lockout.domain import Domain, lifted
-from resp.engine.lockout.gaps import gaps
-from resp.engine.problem.asking import Changes, Found, outputs
+from resp.engine.options.options import options_in_chunks
+from resp.engine.problem.asking import Changes, outputs
 from resp.engine.problem.problem import Problem
 from resp.errors import ModelError
 
@@ -41,9 +41,9 @@ def find_obstacles(
     tables = []
     with progress.rows(show, len(fixed), "Obstacles") as bar:
         for rows, chunk in fixed.chunks(ROWS_AT_ONCE):
-            best, gap, exact = map(np.concatenate, zip(*gaps(chunk), strict=True))
+            highest, gap, exact = map(np.concatenate, zip(*_gaps(chunk), strict=True))
             trial = _Trial(chunk, domain, free)
-            order = trial.most_promising_first(best)
+            order = trial.most_promising_first(highest)
             place = order.argsort(axis=1)
             enough, is_sure = _first_enough(trial, place)
             freed, is_minimal = _without_needless(trial, place, enough)
@@ -58,6 +58,19 @@ def find_obstacles(
             tables.append(pd.DataFrame(table, index=rows))
             bar.update(len(rows))
     return pd.concat(tables)
+
+
+def _gaps(problem: Problem) -> Iterator[tuple[Points, Array, Array]]:
+    """Some rows at a time: the best points found, their gaps, and whether no point is better.
+
+    Only points that meet the knock-outs count, and with none of those the gap is infinite.
+    """
+    for _, options in options_in_chunks(problem):
+        found = best(options, Highest())
+        rows = np.flatnonzero(found.is_found)
+        gap = np.full(len(options), np.inf)
+        gap[rows] = -problem.classifier.clearance(options.problem.frame(rows, found.points[rows]))
+        yield found.points, np.fmax(gap, 0), found.is_proven
 
 
 def _first_enough(trial: "_Trial", place: Array) -> tuple[Array, Array]:
@@ -190,9 +203,9 @@ class _Trial:
             problem = replace(self.problem, applicants=loosened, whole=self.problem)
         else:
             problem = self.problem.part(rows, loosened)
-        outcomes = [outcome for batch in settle(problem) for outcome in batch]
-        is_found = np.array([isinstance(outcome, Found) for outcome in outcomes])
-        return is_found, np.array([not isinstance(outcome, Unknown) for outcome in outcomes])
+        chunks = [best(options, AnyApproved()) for _, options in options_in_chunks(problem)]
+        is_found = np.concatenate([found.is_found for found in chunks])
+        return is_found, np.concatenate([found.is_proven for found in chunks])
 
     def _filled(self, rows: Rows, freed: Array) -> Applicants:
         """These rows, with an ordinary value in each freed cell that had none."""

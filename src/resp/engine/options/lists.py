@@ -1,10 +1,11 @@
 """The options of many rows at once. An option is a point, or a cell of a wide feature's range."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from resp.arrays import Array, Columns, Members, OwnSteps, unroll
+from resp.arrays import Array, Columns, Members, OwnSteps, Points, unroll
 from resp.engine.blocks.costs import Costs
 from resp.engine.blocks.states import States
 from resp.precision import EDGE_PRECISION, tidy
@@ -37,6 +38,23 @@ class Lists(NamedTuple):
     @property
     def sizes(self) -> Array:
         return np.bincount(self.owner, minlength=len(self.start))
+
+    def of_row(self, row: int) -> Array:
+        """The options in this row's list."""
+        return np.arange(*self.owner.searchsorted(self.list_of[row] + np.arange(2)))
+
+    def only(self, first: Array, last: Array) -> "Lists":
+        """One list, as for a single row. Each of its options runs from a first to a last one."""
+        its = self.owner[first[:1]]
+        return self._replace(
+            list_of=np.zeros(1, dtype=int),
+            start=self.start[its],
+            owner=np.zeros(len(first), dtype=int),
+            low=self.low[first],
+            high=self.high[last],
+            states=self.states and self.states.take(its),
+            own=None if self.own is None else self.own[first],
+        )
 
     def nearest(self, options: Array) -> Array:
         """In each of these options, the values nearest to the start."""
@@ -121,3 +139,21 @@ class Lists(NamedTuple):
         if self.states is None or self.members is None:
             return self.start[owner, 0] + steps * self.unit
         return self.states.after(self.members[0], steps * self.unit, owner)
+
+
+def lists_of_points(states: States, listed: Sequence[OwnSteps], list_of: Array) -> Lists:
+    """A list for each state, from the own steps of its reachable points."""
+    owner = np.repeat(np.arange(len(listed)), list(map(len, listed)))
+    own = np.vstack(listed)
+    members = np.flatnonzero(states.rules.movable)
+    new = states.move(own, owner)[:, members]
+    start = states.start[:, members]
+    return Lists(states.columns[members], list_of, start, owner, new, new, states, members, own)
+
+
+def points_at(start: Array, lists: Sequence[Lists], picks: Array) -> Points:
+    """One row's points, for a matrix of picks with a column for each of its lists."""
+    points = np.tile(start, (len(picks), 1))
+    for each, pick in zip(lists, picks.T, strict=True):
+        points[:, each.columns] = each.low[pick]
+    return points

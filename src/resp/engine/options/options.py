@@ -10,10 +10,9 @@ import numpy as np
 
 from resp.arrays import Array, OwnSteps, Points, Rows, match, places_among, unroll
 from resp.engine.blocks.block import RowStates
-from resp.engine.blocks.choices import Choices, Part, listed_options
 from resp.engine.blocks.costs import Costs
 from resp.engine.blocks.states import States
-from resp.engine.options.lists import Lists
+from resp.engine.options.lists import Lists, lists_of_points
 from resp.engine.options.rule_terms import terms_of_rules
 from resp.engine.options.terms import Margins, Term, margins_of, term_of_range, terms_of_points
 from resp.engine.problem.problem import Problem
@@ -36,22 +35,33 @@ class Lot(NamedTuple):
         return self.some.only(np.array([own is None for own in self.listed]))
 
 
-class Outlook:
-    """What each row of a problem can do.
+class Options:
+    """What each row of a problem can reach: one option from each of its lists.
 
-    With ``near``, the rows keep to the steps of ``States.near``, so that nothing is proved.
+    A block whose points are few enough is one list. Any other gives each of its features a list,
+    as if they were independent. That only adds points, so a proof carries over, but a point that
+    is found must pass ``reaches``. With ``near``, the rows keep to the steps of ``States.near``.
     """
 
     def __init__(self, problem: Problem, near: float | None = None) -> None:
-        self.problem, self.lots = problem, []
+        self.problem = problem
+        self.near = near
+        self.start = problem.applicants.values
+        self.lots: list[Lot] = []
+        method: Method = "mip" if problem.settings.method == "mip" else "grid"
+        limits = problem.settings.limits._replace(points=MOST_LISTED)
         for states, rows, state in problem.applicants.states():
             states = states.near(near) if near else states
-            method: Method = "mip" if problem.settings.method == "mip" else "grid"
-            limits = problem.settings.limits._replace(points=MOST_LISTED)
-            self.lots.append(
-                Lot(RowStates(states, rows, state), states.once(_listed, method, limits))
-            )
-        self._parts: dict[tuple[int, int], Part] = {}
+            listed = states.once(_listed, method, limits)
+            self.lots.append(Lot(RowStates(states, rows, state), listed))
+        self._lone_states: dict[tuple[int, int], States] = {}
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    @cached_property
+    def listed(self) -> list[Lists]:
+        return [lists for lot in self.lots if (lists := _listed_points(len(self), lot))]
 
     @cached_property
     def unlisted(self) -> list[RowStates]:
@@ -59,27 +69,60 @@ class Outlook:
 
     @cached_property
     def tangled(self) -> list[RowStates]:
-        """The blocks whose options are independent, although rules tie them or bar some values."""
+        """The unlisted blocks in which rules tie the features, or bar some values."""
         return [some for some in self.unlisted if not some.states.rules.are_only_bounds]
 
-    def has_any(self, lots: list[RowStates]) -> Array:
-        found = np.zeros(len(self.problem), dtype=bool)
+    @cached_property
+    def is_unlisted(self) -> Array:
+        return self._has_any(self.unlisted)
+
+    @cached_property
+    def is_tangled(self) -> Array:
+        return self._has_any(self.tangled)
+
+    @cached_property
+    def is_read(self) -> Array:
+        """For each row, whether it is known how the model sees every option."""
+        if not isinstance(self.problem.model, ReadModel):
+            return np.zeros(len(self), dtype=bool)
+        return self.margins.rough < 0
+
+    @cached_property
+    def has_formula(self) -> Array:
+        return self.margins.has_formula if self.is_read.any() else self.is_read
+
+    @cached_property
+    def is_sum(self) -> Array:
+        """For each row, whether its margin is a plain sum over its lists."""
+        has_trees = self.is_read.any() and self.margins.model.trees is not None
+        return self.is_read & ~self.has_formula & (not has_trees)
+
+    def reaches_beyond(self, factor: float) -> Array:
+        """For each row, whether ``near=factor`` would take some steps away."""
+        narrowed = []
+        for some in self.unlisted:
+            near = some.states.near(factor)
+            is_narrowed = near.last - near.first < some.states.last - some.states.first
+            narrowed.append(some.only(np.asarray(is_narrowed.any(axis=1))))
+        return self._has_any(narrowed)
+
+    def _has_any(self, lots: list[RowStates]) -> Array:
+        found = np.zeros(len(self), dtype=bool)
         for some in lots:
             found[some.rows] = True
         return found
 
-    def choices(self, row: int) -> Choices:
-        """One row's blocks, with the options of those that are listed."""
-        parts = []
-        for number, ((states, rows, state), listed) in enumerate(self.lots):
-            for its in state[rows == row].tolist():  # rows with one state share its part
-                if (number, its) not in self._parts:
-                    self._parts[number, its] = Part(states.take([its]), listed[its])
-                parts.append(self._parts[number, its])
-        options = [
-            each for part in parts if part.listed is not None for each in listed_options(part)
-        ]
-        return Choices(row, self.problem.applicants.values[row], parts, options)
+    def listed_of(self, row: int) -> list[Lists]:
+        mine = ((lists, lists.of_row(row)) for lists in self.listed if lists.list_of[row] >= 0)
+        return [lists.only(options, options) for lists, options in mine]
+
+    def unlisted_of(self, row: int) -> list[States]:
+        """The row's state in each unlisted block. Rows with the same one get the same object."""
+        found = []
+        for number, (states, rows, state) in enumerate(self.unlisted):
+            for its in state[rows == row].tolist():
+                found.append(self._lone_states.setdefault((number, its), states.take([its])))
+        return found
 
     def reaches(self, rows: Rows, points: Points) -> Array:
         """Whether points built from the options obey the blocks that were not listed."""
@@ -103,6 +146,15 @@ class Outlook:
             total[at] += costs.of(states, own, state)
         return total
 
+    def hides_a_step(self, rows: Rows, points: Points) -> Array:
+        """Where any step would do, a search can end on one so small that it passes for rounding."""
+        hides = np.zeros(len(rows), dtype=bool)
+        for states, at, state, own in _steps(self.unlisted, rows, points):
+            has_moved = np.abs(points[at[:, None], states.columns] - states.start[state]) > 0
+            has_cause = (own != 0) @ (states.rules.effect != 0)
+            hides[at] |= (has_moved & ~has_cause).any(axis=1)
+        return hides
+
     def allowed_excess(self, costs: Costs, points: Points) -> Array:
         """By how much each row's point may cost more than a bound, and count as the cheapest."""
         all_steps = np.zeros(len(points))
@@ -117,7 +169,7 @@ class Outlook:
         """For a model that was read."""
         problem, model = self.problem, self.problem.model
         assert isinstance(model, ReadModel)
-        points = [lists for lot in self.lots if (lists := _listed_points(len(problem), lot))]
+        points = list(self.listed)
         ranges: list[Lists] = []
         for lists in (each for some in self.unlisted for each in _independent(problem, some)):
             (points if lists.unit is None else ranges).append(lists)
@@ -143,10 +195,10 @@ class Outlook:
         return margins._replace(terms=margins.terms + rules, rough=np.maximum(rough, margins.rough))
 
 
-def outlooks(problem: Problem, near: float | None = None) -> Iterator[tuple[Rows, Outlook]]:
-    """Outlooks for as many rows at a time as memory allows, each with the rows that it takes."""
+def options_in_chunks(problem: Problem) -> Iterator[tuple[Rows, Options]]:
+    """Options for as many rows at a time as memory allows, each with the rows that it takes."""
     for rows, chunk in problem.chunks(_rows_at_once(problem)):
-        yield rows, Outlook(chunk, near)
+        yield rows, Options(chunk)
 
 
 def _rows_at_once(problem: Problem) -> int:
@@ -193,11 +245,7 @@ def _listed_points(n_rows: int, lot: Lot) -> Lists | None:
         return None
     states, rows, state = lot.some.only(chosen)
     lists = [own for own in lot.listed if own is not None and len(own) > 1]
-    owner, own = np.repeat(np.arange(len(lists)), list(map(len, lists))), np.vstack(lists)
-    members = np.flatnonzero(states.rules.movable)
-    new, list_of = states.move(own, owner)[:, members], places_among(n_rows, rows, state)
-    start = states.start[:, members]
-    return Lists(states.columns[members], list_of, start, owner, new, new, states, members, own)
+    return lists_of_points(states, lists, places_among(n_rows, rows, state))
 
 
 def _independent(problem: Problem, some: RowStates) -> Iterator[Lists]:

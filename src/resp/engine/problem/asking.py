@@ -49,11 +49,6 @@ class Answer(NamedTuple):
         point[self.changes.columns] = self.approved_values(which)
         return Found(point, evidence)
 
-    def each_found(self, evidence: str) -> dict[int, "Found"]:
-        """By row, where each row asked about one whole point."""
-        rows, points = self.changes.rows[self.approved], self.approved_values(self.approved)
-        return {row: Found(at, evidence) for row, at in zip(rows.tolist(), points, strict=True)}
-
 
 class Found(NamedTuple):
     """A reachable point that the model has approved, and how it was found."""

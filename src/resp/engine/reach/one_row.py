@@ -1,5 +1,6 @@
 """One applicant's reachable points, as tables."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -11,7 +12,6 @@ from resp.actions.rule_set import RuleSet
 from resp.arrays import Array, Points, combinations
 from resp.dtypes import is_narrow_float
 from resp.engine.blocks.applicants import Applicants
-from resp.engine.blocks.choices import Part, listed_choices
 from resp.engine.blocks.faults import find_faults
 from resp.engine.reach.listing import (
     Limits,
@@ -39,16 +39,18 @@ class OneRow:
 
     def reachable(self, method: Method, limit: int) -> pd.DataFrame:
         check_method(method)
-        parts = [Part(state, list_or_refuse(state, method, Limits(limit))) for state in self.states]
-        choices = listed_choices(0, self.start, parts)
-        if choices.n_points > limit:
+        lists = [state.move(list_or_refuse(state, method, Limits(limit))) for state in self.states]
+        if (n_points := math.prod(map(len, lists))) > limit:
             raise BudgetError(
-                f"The row has {choices.n_points:,} reachable points, more than "
+                f"The row has {n_points:,} reachable points, more than "
                 f"max_points={limit:,}. Raise max_points, or use resp.explain, which does not "
                 "need the list."
             )
-        picks = combinations([np.arange(size) for size in choices.sizes])
-        return self._frame(choices.points(picks))
+        picks = combinations([np.arange(len(new)) for new in lists])
+        points = np.tile(self.start, (n_points, 1))
+        for state, new, pick in zip(self.states, lists, picks.T, strict=True):
+            points[:, state.columns] = new[pick]
+        return self._frame(points)
 
     def single_actions(self, name: str, side_effects: SideEffects, limit: int) -> pd.DataFrame:
         check_side_effects(side_effects)

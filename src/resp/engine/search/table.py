@@ -54,7 +54,7 @@ class Row(NamedTuple):
     high: Array
 
 
-class Goal(NamedTuple):
+class Aim(NamedTuple):
     """What a search looks for, and what it may spend."""
 
     to_beat: float  # only a point that costs less counts

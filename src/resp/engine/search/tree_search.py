@@ -26,7 +26,7 @@ from resp.engine.search.boxes import (
 from resp.engine.search.compiled import compiled, entry_point
 from resp.engine.search.leaves import Outcomes, reachable, within
 from resp.engine.search.splits import Split, by_the_rest, by_trees, middle_of
-from resp.engine.search.table import APPROVED, DENIED, MIXED, TIE, Goal, Layout, Row
+from resp.engine.search.table import APPROVED, DENIED, MIXED, TIE, Aim, Layout, Row
 from resp.models.ranked_trees import Leaves, Nodes
 
 
@@ -50,16 +50,16 @@ class Candidate(NamedTuple):
 
 @entry_point
 def search(
-    nodes: Nodes, leaves: Leaves, layout: Layout, row: Row, goal: Goal
+    nodes: Nodes, leaves: Leaves, layout: Layout, row: Row, aim: Aim
 ) -> tuple[Array, Array, Array, int, bool]:
     """The candidates' picks, kinds and costs; the branches opened; and whether that was all."""
     root = whole_box(row)
     outcomes = reachable(nodes, leaves, layout, row, root)
     waiting = [Branch(root, outcomes, -1, 0.0, 0.0)]
     candidates = [Candidate(root.size, TIE, 0.0)][:0]
-    to_beat, needed, opened = goal.to_beat, goal.needed, 0
+    to_beat, needed, opened = aim.to_beat, aim.needed, 0
 
-    while waiting and to_beat > 0 and opened < goal.branches and len(candidates) < goal.candidates:
+    while waiting and to_beat > 0 and opened < aim.branches and len(candidates) < aim.candidates:
         branch, opened = waiting.pop(), opened + 1
         box = copy_of(branch.box)
         if not _enter(layout, row, box, branch, to_beat):
@@ -71,7 +71,7 @@ def search(
 
         if lower > needed + row.tolerance and all_follow(layout, row, box):
             best = _candidate(layout, row, box, APPROVED)
-            if goal.climbs:  # only a higher margin matters now, and it may be in this box
+            if aim.climbs:  # only a higher margin matters now, and it may be in this box
                 needed = lower + 2 * row.tolerance
                 candidates = [each for each in candidates if each.kind == MIXED] + [best]
                 waiting.append(Branch(box, outcomes, -1, 0.0, 0.0))

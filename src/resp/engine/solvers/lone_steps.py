@@ -1,8 +1,9 @@
-"""Steps on one wide feature that a score can miss: a sample is sparse, and an end has no length."""
+"""Try steps on one feature. A score can miss some: a sample is sparse, and an end has no length."""
 
 import numpy as np
 
 from resp.arrays import Points, Rows, match
+from resp.engine.goals import Best, Cheapest
 from resp.engine.problem.asking import Changes, Found, ask
 from resp.engine.problem.problem import Problem
 from resp.engine.reach.forced import complete
@@ -10,6 +11,16 @@ from resp.engine.reach.listing import Limits
 
 MOST_TRIES = 10_000  # at completing the steps; a verdict does not depend on finding them all
 AT_AN_END = "Found at the end of one feature's range."
+
+
+def solve(best: Best, rows: Rows) -> None:
+    if isinstance(best.goal, Cheapest):
+        points, is_unbeatable = best.goal.singles()
+        best.offer(rows, points[rows])
+        is_real = ~best.options.hides_a_step(rows, points[rows])
+        best.is_proven[rows] |= is_unbeatable[rows] & is_real
+    else:
+        best.accept(try_lone_steps(best.options.problem, rows, near=best.options.near))
 
 
 def try_lone_steps(

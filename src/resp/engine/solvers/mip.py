@@ -1,23 +1,21 @@
-"""Solve for an approved point, and have the model confirm it.
-
-This settles rows whose blocks are too large to list and too tangled for bounds, and it finds
-cheapest actions.
-"""
+"""Solve an integer program for each row, where blocks are too tangled for bounds."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from resp.arrays import Array, Points
-from resp.engine.goals import Outcome, Proved, Unknown
-from resp.engine.problem.asking import Search, first_approved
+from resp.arrays import Array, Points, Rows
+from resp.engine.goals import Best, Cheapest, Highest
+from resp.engine.problem.asking import Found, Search, first_approved, run_together
 from resp.engine.reach.highs import Status, minimise
 from resp.engine.reach.steps import values_of
-from resp.engine.solvers.margins import LinearMargin, Margin
-from resp.engine.solvers.program import ApprovalProgram, Goal
-from resp.precision import SOLVER_INSETS
+from resp.engine.search.table import Table
+from resp.engine.solvers.program import ApprovalProgram, Objective
+from resp.engine.solvers.row_margin import margin_of
+from resp.precision import SOLVER_INSETS, SOLVER_TOLERANCE
 
 MOST_TIES = 20
+MOST_RESCALINGS = 4
 FOUND = "Found by an integer program."
 NO_ANSWER = "An integer program ended with no answer. If it ran out of time, raise Budget.seconds."
 ON_AN_EDGE = (
@@ -26,9 +24,20 @@ ON_AN_EDGE = (
 )
 
 
-class Solved(NamedTuple):
-    outcome: Outcome
-    least_cost: float | None = None  # with a goal: no approved point costs less, if this is known
+def solve(best: Best, rows: Rows) -> None:
+    table = Table(best.options.margins)
+    searches = {row: _solve_row(best, table, row) for row in rows.tolist()}
+    run_together(best.options.problem, searches, best.tick)
+
+
+def _solve_row(best: Best, table: Table, row: int) -> Search[None]:
+    solver = _RowSolver(best, table, row)
+    if isinstance(best.goal, Highest):
+        solver.highest()
+    elif isinstance(best.goal, Cheapest):
+        yield from solver.cheapest(best.goal)
+    else:
+        yield from solver.approved()
 
 
 class _Attempt(NamedTuple):
@@ -36,69 +45,99 @@ class _Attempt(NamedTuple):
 
     status: Status
     points: Points  # its solution, if it has one and that is reachable
-    tie: Array | None  # the solution's picks, if one denial speaks for all points with those
-    least_cost: float | None
+    value: float = -np.inf  # no solution has a lower objective
 
 
-def by_solver(margin: Margin, seconds: float, goal: Goal | None = None) -> Search[Solved]:
-    """Find an approved point, the cheapest if there is a ``goal``; or prove that there is none.
+class _RowSolver:
+    def __init__(self, best: Best, table: Table, row: int) -> None:
+        self.best = best
+        self.row = row
+        self.margin = margin_of(best.options, table, row)
+        self.seconds = best.options.problem.budget.seconds
 
-    The loose program errs on the side of approval, so if it has no solution, neither has the row.
-    Its solution may be a tie that the model denies. Those picks are then ruled out, which keeps
-    that true, and it is solved again. Failing that, tighter programs look for a point.
-    """
-    loose = ApprovalProgram(margin, inset=0)
-    denied: list[Array] = []
-    while True:
-        bound = _attempt(loose, goal, denied, seconds)
-        if bound.status is Status.INFEASIBLE and _allows_staying(loose, seconds):
-            return Solved(Proved("An integer program shows that no point is approved."))
-        if not bound.status.has_solution:
-            return Solved(Unknown(NO_ANSWER))
-        if found := (yield from first_approved(bound.points, FOUND)):
-            return Solved(found, bound.least_cost)
-        if bound.tie is None or len(denied) == MOST_TIES:
-            break
-        denied.append(bound.tie)
+    def highest(self) -> None:
+        best = self.best
+        program = ApprovalProgram(self.margin, inset=0)
+        _, points, value = self._attempt(program, -program.gain, program.approval[:-1])
+        best.offer(np.full(len(points), self.row), points)
+        ceiling = self.margin.base - value * program.spread
+        margin = -best.cost[self.row]
+        slack = 4 * self.margin.tolerance + SOLVER_TOLERANCE * (abs(margin) + 1)
+        best.is_proven[self.row] = np.isfinite(margin) and margin >= ceiling - slack
 
-    for inset in SOLVER_INSETS:
-        inside = _attempt(ApprovalProgram(margin, inset), goal, denied, seconds)
-        if not inside.status.has_solution:
-            break
-        if found := (yield from first_approved(inside.points, FOUND)):
-            return Solved(found, bound.least_cost)
-    return Solved(Unknown(ON_AN_EDGE))
+    def cheapest(self, goal: Cheapest) -> Search[None]:
+        best = self.best
+        for _ in range(MOST_RESCALINGS):
+            objective = Objective(goal.costs, best.cost[self.row])
+            least_cost = yield from self.approved(objective)
+            if least_cost is None or best.is_proven[self.row]:
+                return
+            # A cost far below the one that set the scale is too small for the solver to rank.
+            if (cost := best.cost[self.row]) >= objective.unit:
+                slack = best.options.allowed_excess(goal.costs, best.points)[self.row]
+                slack += SOLVER_TOLERANCE * objective.unit
+                best.is_proven[self.row] = cost - least_cost * objective.unit <= slack
+                return
 
+    def approved(self, objective: Objective | None = None) -> Search[float | None]:
+        """Find an approved point, and return a bound on the objective; or else None.
 
-def _attempt(
-    program: ApprovalProgram, goal: Goal | None, denied: list[Array], seconds: float
-) -> _Attempt:
-    constraints = [*program.actions, *program.approval, *map(program.anything_but, denied)]
-    objective: Any
-    if goal is not None:
-        objective, defining_cost = program.cost(goal)
-        constraints += defining_cost
-    else:  # a linear model's best point is the likeliest to be confirmed; for trees, any will do
-        objective = -program.gain if isinstance(program.margin, LinearMargin) else 0
-    status = minimise(objective, constraints, seconds)
-    if not status.has_solution:
-        return _Attempt(status, np.zeros((0, len(program.choices.start))), None, None)
-    point, least_cost = program.point(), None
-    if goal is not None and status is Status.OPTIMAL:
-        least_cost = float(values_of(objective)) * goal.unit
-    return _Attempt(status, point[program.choices.reaches(point)], program.tied_picks(), least_cost)
+        The loose program errs on the side of approval, so if it has no solution, neither has the
+        row. Its solution may be a tie that the model denies. Those picks are then ruled out, which
+        keeps that true, and it is solved again. Failing that, tighter programs look for a point.
+        """
+        loose = ApprovalProgram(self.margin, inset=0)
+        denied: list[Array] = []
+        while True:
+            bound = self._approval(loose, objective, denied)
+            if bound.status is Status.INFEASIBLE and not objective and self._allows_staying(loose):
+                self.best.prove(self.row, "An integer program shows that no point is approved.")
+                return None
+            if not bound.status.has_solution:
+                self.best.doubt(self.row, NO_ANSWER)
+                return None
+            found = yield from first_approved(bound.points, FOUND)
+            if found or not len(bound.points) or len(denied) == MOST_TIES:
+                break
+            if (tie := loose.tied_picks()) is None:
+                break
+            denied.append(tie)
 
+        if found := found or (yield from self._inside(objective, denied)):
+            self.best.accept({self.row: found})
+            return bound.value
+        self.best.doubt(self.row, ON_AN_EDGE)
+        return None
 
-def _allows_staying(program: ApprovalProgram, seconds: float) -> bool:
-    """Staying is always allowed, so a program that forbids it is wrong and proves nothing."""
-    return minimise(0, program.actions + program.staying(), seconds).has_solution
+    def _inside(self, objective: Objective | None, denied: list[Array]) -> Search[Found | None]:
+        for inset in SOLVER_INSETS:
+            inside = self._approval(ApprovalProgram(self.margin, inset), objective, denied)
+            if not inside.status.has_solution:
+                break
+            if found := (yield from first_approved(inside.points, FOUND)):
+                return found
+        return None
 
+    def _approval(
+        self, program: ApprovalProgram, objective: Objective | None, denied: list[Array]
+    ) -> _Attempt:
+        constraints = [*program.approval, *map(program.anything_but, denied)]
+        if objective is not None:
+            cost, defining_cost = program.cost(objective)
+            return self._attempt(program, cost, constraints + defining_cost)
+        # A linear model's best point is the likeliest to be confirmed; for trees, any will do.
+        return self._attempt(program, 0 if self.margin.forest else -program.gain, constraints)
 
-def highest_by_solver(margin: Margin, seconds: float) -> tuple[Points, float]:
-    """A reachable point of high margin, or none; and a margin that no point exceeds."""
-    program = ApprovalProgram(margin, inset=0)
-    status = minimise(-program.gain, [*program.actions, *program.approval[:-1]], seconds)
-    if not status.has_solution:
-        return np.zeros((0, len(margin.choices.start))), np.inf
-    point, highest = program.point(), margin.base + float(values_of(program.gain)) * program.spread
-    return point[program.choices.reaches(point)], highest if status is Status.OPTIMAL else np.inf
+    def _attempt(self, program: ApprovalProgram, cost: Any, constraints: list[Any]) -> _Attempt:
+        status = minimise(cost, program.actions + constraints, self.seconds)
+        if not status.has_solution:
+            return _Attempt(status, np.zeros((0, len(self.margin.start))))
+        point = program.point()
+        points = point[self.best.options.reaches(np.array([self.row]), point)]
+        if status is not Status.OPTIMAL or isinstance(cost, int):
+            return _Attempt(status, points)
+        return _Attempt(status, points, float(values_of(cost)))
+
+    def _allows_staying(self, program: ApprovalProgram) -> bool:
+        """Staying is always allowed, so a program that forbids it is wrong and proves nothing."""
+        return minimise(0, program.actions + program.staying(), self.seconds).has_solution

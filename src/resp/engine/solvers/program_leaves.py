@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from resp.arrays import Array, distinct, laid_end_to_end
-from resp.engine.solvers.margins import RankTest
+from resp.engine.solvers.row_margin import RankTest
 
 
 def leaves_agree_with_picks(
