@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: book test test-site test-wheel test-newest lint lab assignments grade reproduce bench clean
+.PHONY: book test test-core test-site test-wheel test-newest lint lab assignments grade reproduce bench clean
 
 # A .venv of a Python that cannot run the book is made anew. Any other is kept.
 $(READY): requirements.txt pyproject.toml
@@ -33,6 +33,10 @@ lab: $(READY)
 
 test: $(READY)
 	$(BIN)/python -m pytest -n 2 --ignore=tests/site
+
+# The core and the engine alone, for a quick check.
+test-core: $(READY)
+	$(BIN)/python -m pytest -n 2 tests/core tests/test_plain.py tests/models/test_proofs.py
 
 # After `make book`. Needs Chromium on the PATH.
 test-site: $(READY)

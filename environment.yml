@@ -7,6 +7,7 @@ dependencies:
   - python=3.12
   - pip
   # The package
+  - beautifulsoup4>=4.12
   - cvxpy>=1.6
   - highspy>=1.9,!=1.15.*
   - jinja2>=3.1

@@ -19,7 +19,17 @@ from resp.teaching import explorer, lender, picture, quiz, style, toy
 PROJECT = Path(__file__).parent.parent
 SOURCE = PROJECT / "src" / "resp"
 LAYERS = [
-    {"errors", "arrays", "precision", "progress", "frames", "groups", "writing", "lookalikes"},
+    {
+        "errors",
+        "arrays",
+        "precision",
+        "progress",
+        "frames",
+        "groups",
+        "writing",
+        "lookalikes",
+        "text",
+    },
     {"actions", "dtypes"},
     {"plain", "models", "special_codes", "datasets"},
     {"engine.blocks", "relations"},

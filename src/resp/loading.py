@@ -2,7 +2,7 @@
 
 import os
 import pickle
-from dataclasses import astuple
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -97,7 +97,7 @@ def _from_first_layout(state: dict[str, Any]) -> Stored:
                 problem.side_effects,
                 problem.method,
                 problem.seed,
-                astuple(problem.budget),
+                asdict(problem.budget),
             ),
             "findings": Findings(*findings)._asdict(),
             "row_at": state["_place"],

@@ -1,6 +1,6 @@
 """What a result holds, apart from all that can be worked out again, and how it is pickled."""
 
-from dataclasses import astuple, dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,16 @@ from resp.engine.problem.problem import Problem, Settings
 from resp.engine.problem.read_model import Readings
 from resp.models.classifier import DEFAULT_TARGET, Classifier
 from resp.models.knock_outs import knock_outs
+
+LIMITS_IN_SECOND_LAYOUT = (
+    "points",
+    "nodes",
+    "seconds",
+    "steps",
+    "samples",
+    "confidence",
+    "memory_mb",
+)
 
 
 @dataclass(frozen=True)
@@ -69,7 +79,7 @@ class Stored:
                 settings.side_effects,
                 settings.method,
                 settings.seed,
-                astuple(settings.budget),
+                asdict(settings.budget),
             ),
             "findings": self.findings._asdict(),
         }
@@ -81,10 +91,9 @@ class Stored:
         policy = data["min_points"], knock_outs(data["require"], data["actions"].features)
         classifier = Classifier(model, data["X"], target, threshold, data["levels"], *policy)
         side_effects, method, seed, limits = data["settings"]
-        names = [field.name for field in fields(Budget)]  # a new limit goes last, with a default
-        settings = Settings(
-            side_effects, method, seed, Budget(**dict(zip(names, limits, strict=False)))
-        )
+        if isinstance(limits, tuple):  # here, since the second layout opens with pickle.load too
+            limits = dict(zip(LIMITS_IN_SECOND_LAYOUT, limits, strict=True))
+        settings = Settings(side_effects, method, seed, Budget(**limits))
         classifier.memory_mb = settings.budget.memory_mb
         findings = Findings(**data["findings"])
         return cls(

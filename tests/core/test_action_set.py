@@ -21,7 +21,7 @@ def test_a_format_1_file_opens_whole():
     assert len(ACTIONS.reachable(ROW)) == 5 * 8 * 4 * 3 * 3
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_files_round_trip(tmp_path, encoding):
     path = tmp_path / "actions.toml"
     text = ACTIONS.to_toml(path)

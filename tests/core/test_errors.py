@@ -92,7 +92,7 @@ def test_bad_constraint(constraints, message):
         (b"format = 1\n[feature]", "Did you mean 'features'"),
         (b"format = ", "not valid TOML"),
         (b"format = 1\nmax = 10,000\n[features]", r"line 2.*\n    max = 10,000\n {12}\^"),
-        (b"format = 1\n# caf\xe9", "line 2 is not UTF-8"),
+        (b"format = 1\n# \x81", "is not UTF-8"),
         (b"[features]\n[constraints]\nkind = 'link'", r"\[\[constraints\]\]"),
     ],
 )

@@ -78,11 +78,11 @@ def test_a_column_of_truth_values_is_ones_and_zeros(path, actions):
 
 
 @pytest.mark.parametrize("cell", [True, "yes"])
-def test_yes_is_no_code_among_others(path, caplog, cell):
+def test_yes_is_no_code_among_others(path, warned, cell):
     save(path, with_use(1, cell, 2))
     codes = resp.ActionSet({"use": resp.Category(values=[1, 2])})
     assert read(path, codes)["use"].tolist() == [1, str(cell), 2]
-    assert "row 2 (line 3), column 'use'" in caplog.text
+    assert "row 2 (line 3), column 'use'" in warned()
     flags = resp.ActionSet({"use": resp.Category(values=[0, 1])})
     assert read(path, flags)["use"].tolist() == [1, 1, 2]
 
@@ -97,18 +97,18 @@ def test_a_percentage_among_plain_numbers_is_refused(xlsx, number_format):
     assert unlisted["use"].tolist() == [35, "80%", 50]
 
 
-def test_a_column_of_percentages_is_read_as_stored_and_says_so(xlsx, caplog):
+def test_a_column_of_percentages_is_read_as_stored_and_says_so(xlsx, warned):
     save(xlsx, with_use(0.35, 1, 1.5), dict.fromkeys(["C2", "C3", "C4"], "0%"))
     assert read(xlsx)["use"].tolist() == [0.35, 1, 1.5]
-    assert "35% is formatted as a percentage, and holds 0.35" in caplog.text
+    assert "35% is formatted as a percentage, and holds 0.35" in warned()
     with pytest.raises(DataError, match="the feature is an integer"):
         read(xlsx, WHOLE)
 
 
 @pytest.mark.parametrize("number_format", ['0"%"', r"0\%", "0_%", "$#,##0.00"])
-def test_a_format_that_scales_nothing_changes_nothing(xlsx, caplog, number_format):
+def test_a_format_that_scales_nothing_changes_nothing(xlsx, warned, number_format):
     assert read(save(xlsx, ROWS, {"C3": number_format})).to_numpy().tolist() == VALUES
-    assert not caplog.records
+    assert not warned()
 
 
 @pytest.mark.parametrize(
@@ -150,18 +150,18 @@ def test_a_row_labelled_as_totals_is_refused_wherever_it_stands(path, actions, r
     ("last", "word"),
     [([None, 6000, 165], "sum"), (["Razem", 6000, None], "sum"), (["Average", 2000, 55], "mean")],
 )
-def test_totals_under_another_label_or_none_are_pointed_out(path, caplog, last, word):
+def test_totals_under_another_label_or_none_are_pointed_out(path, warned, last, word):
     assert len(read(save(path, [*ROWS, last, NOTE]))) == 4
-    assert f"row 4 (line 5) holds the {word} of the rows above it" in caplog.text
+    assert f"row 4 (line 5) holds the {word} of the rows above it" in warned()
 
 
-def test_one_average_value_is_an_applicant(path, caplog):
+def test_one_average_value_is_an_applicant(path, warned):
     for last, is_reported in ((40, False), (120, True)):
         read(save(path, list(enumerate([30, 40, 50, last])), header=["id", "age"]), None)
-        assert ("of the rows above it" in caplog.text) == is_reported
+        assert ("of the rows above it" in warned()) == is_reported
 
 
-def test_total_may_be_a_level_or_a_name(path, caplog):
+def test_total_may_be_a_level_or_a_name(path, warned):
     save(path, [[1, "total"], [2, "partial"], [3, "partial"]], header=["id", "loss"])
     assert (
         len(read(path, resp.ActionSet({"loss": resp.Category(values=["total", "partial"])}))) == 3
@@ -170,16 +170,16 @@ def test_total_may_be_a_level_or_a_name(path, caplog):
     assert len(read(path, None)) == 4
     save(path, [["Ann", "Total"], ["Bo", "Acme"], ["Cy", "Sum Total"]], header=["id", "employer"])
     assert len(read(path, None)) == 3
-    assert not caplog.records
+    assert not warned()
 
 
 @pytest.mark.parametrize("actions", [REAL, None])
 @pytest.mark.parametrize(
     "notes", [[NOTE], [NOTE[:1], ["Printed on Monday"]], [[None, "in euros"]], [["Rows:", 3]]]
 )
-def test_notes_below_the_table_are_skipped_with_a_warning(path, caplog, actions, notes):
+def test_notes_below_the_table_are_skipped_with_a_warning(path, warned, actions, notes):
     assert read(save(path, [*ROWS, *notes]), actions).to_numpy().tolist() == VALUES
-    assert "took line 5" in caplog.text
+    assert "took line 5" in warned()
 
 
 def test_an_applicant_with_empty_cells_is_no_note(path):
@@ -198,7 +198,7 @@ def test_an_applicant_with_empty_cells_is_no_note(path):
         (["own", "#REF!", "rent"], "error"),
     ],
 )
-def test_text_in_a_column_that_only_the_model_reads_is_pointed_out(path, caplog, cells, words):
+def test_text_in_a_column_that_only_the_model_reads_is_pointed_out(path, warned, cells, words):
     model = LogisticRegression().fit(pd.DataFrame(VALUES, columns=HEADER[1:]), [0, 1, 1])
     assert read_table(save(path, with_use(*cells)), model=model)["use"].tolist() == cells
-    assert "'use' stays text" in caplog.text and words in caplog.text
+    assert "'use' stays text" in warned() and words in warned()

@@ -1,7 +1,5 @@
 """Ways of fitting and saving that are usual in a library, and easy to misread."""
 
-from dataclasses import replace
-
 import catboost
 import joblib
 import numpy as np
@@ -89,9 +87,3 @@ def test_a_level_that_the_bins_never_saw_gets_a_warning(model):
     past = X[["x1"]].assign(home=["own", "rent"] * 100)
     with pytest.warns(UserWarning, match="never saw home = 'Own'"):
         statuses(model.fit(past, GOOD), past.replace("own", "Own"))
-
-
-def test_notices_stored_without_letters_say_so():
-    notices = draft_notices(resp.explain(logit(), X, ACTIONS))
-    with pytest.raises(resp.DataError, match="draft_notices again"):
-        replace(notices, _letters=()).letters()

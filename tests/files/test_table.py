@@ -90,9 +90,7 @@ SAME = {
     "clean": CLEAN,
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "Windows-1252": CLEAN.encode("cp1252"),
-    "Mac Roman": CLEAN.encode("mac_roman"),
     "UTF-16 with tabs": CLEAN.replace(",", "\t").encode("utf-16"),
-    "UTF-16 without a mark": CLEAN.encode("utf-16-le"),
     "Windows line ends": CLEAN.replace("\n", "\r\n"),
     "old Mac line ends": CLEAN.replace("\n", "\r"),
     "decimal commas": SEMICOLONS.replace(".", ","),
@@ -171,10 +169,10 @@ def test_the_decimal_mark_comes_from_the_user_another_column_or_the_type(read):
     assert read(unclear.replace(";", ","))["net_income"].iloc[0] == 2.5
 
 
-def test_an_unknown_level_is_named_and_stops_no_other_row(read, caplog):
+def test_an_unknown_level_is_named_and_stops_no_other_row(read, warned):
     assert read(swap(CLEAN, ("rent", "rnt")))["housing"].tolist() == ["rnt", "None", "café"]
-    assert "row 1 (line 2), column 'housing'" in caplog.text
-    assert "Did you mean 'rent'" in caplog.text
+    assert "row 1 (line 2), column 'housing'" in warned()
+    assert "Did you mean 'rent'" in warned()
 
 
 def test_levels_that_differ_only_in_case_are_not_confused(read):
@@ -184,14 +182,20 @@ def test_levels_that_differ_only_in_case_are_not_confused(read):
         read("id,grade\n1,aa\n", actions=actions)
 
 
-def test_the_code_page_is_the_one_that_spells_the_levels(read, caplog):
-    actions = resp.ActionSet({"city": resp.Category(values=["Łódź", "Poznań"])})
-    assert read("id,city\n1,ŁÓDŹ\n".encode("cp1250"), actions=actions)["city"].item() == "Łódź"
-    assert not caplog.records
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "cp1250"])
+def test_another_encoding_must_be_named(read, encoding):
+    actions = resp.ActionSet({"city": resp.Category(values=["Łódź", "Šťáhlavy"])})
+    data = "id,city\n1,Šťáhlavy\n".encode(encoding)
+    assert read(data, actions=actions, encoding=encoding)["city"].item() == "Šťáhlavy"
+    with pytest.raises(DataError, match="is not UTF-8.*--encoding"):
+        read(data, actions=actions)
+
+
+def test_a_file_that_passes_for_windows_1252_says_so(read, warned):
     unclear = swap(CLEAN, ("007", "Ł7"), ("café", "own")).encode("cp1250")
     assert read(unclear, encoding="cp1250").index[0] == "Ł7"
     read(unclear)
-    assert "read as cp1252" in caplog.text
+    assert "read as Windows-1252" in warned()
 
 
 def test_rows_count_from_one_and_other_columns_are_kept(read):
@@ -222,10 +226,10 @@ def test_a_boosted_models_own_levels_are_used(read):
     )
 
 
-def test_a_row_or_column_without_values_is_reported(read, caplog):
+def test_a_row_or_column_without_values_is_reported(read, warned):
     read(swap(CLEAN, ("2500.5", ""), ("12000.25", "")) + "114,,,,\n")
-    assert "no value at all in 'net_income'" in caplog.text
-    assert "row 4 (line 5) has no value for any feature" in caplog.text
+    assert "no value at all in 'net_income'" in warned()
+    assert "row 4 (line 5) has no value for any feature" in warned()
 
 
 def test_workbook(read):

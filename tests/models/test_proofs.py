@@ -74,6 +74,8 @@ def check_score(case, row, name, score):
         return  # wide features may be forced along, which the finite cases cover
     if name not in case.wide:
         points, error = case.single_actions(row.index[0], name), 1e-9
+        for wide in case.wide:  # a point just past a split at the start passes for no step
+            points = points[(points[wide] == row[wide].item()) | points[wide].isna()]
     else:
         points, error = case.line(row, name), 0.01
     share = case.approves(points).mean() if len(points) else 0

@@ -103,11 +103,6 @@ class Spec(pydantic.BaseModel):
         need = re.sub(r" or instance of \w+", "", need).replace("a valid tuple", "a list")
         return f"{key} = {first['input']!r} is not allowed: {need}."
 
-    def __setstate__(self, state: dict[Any, Any]) -> None:
-        """An entry that was pickled before a key existed gets that key's default."""
-        defaults = {name: field.default for name, field in type(self).model_fields.items()}
-        super().__setstate__(state | {"__dict__": defaults | state["__dict__"]})
-
     def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
         fields = type(self).model_fields
         return ((key, value) for key, value in self if value != fields[key].default)

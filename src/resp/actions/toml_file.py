@@ -5,22 +5,19 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from resp.errors import ActionSetError, warn
+from resp.errors import ActionSetError, DataError, warn
+from resp.text import decode
 
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}\.000")  # ten, or ten thousand? `slips` has 10.500
 
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        raw = path.read_bytes()
-        # Windows editors add a byte-order mark, and PowerShell writes UTF-16.
-        encoding = "utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-        text = raw.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
+        text = decode(path.read_bytes(), path.name).replace("\r\n", "\n").replace("\r", "\n")
     except OSError as error:
         raise ActionSetError(f"the file cannot be read ({error.strerror}).") from error
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise ActionSetError(f"line {line} is not UTF-8. Save the file as UTF-8.") from None
+    except DataError as error:
+        raise ActionSetError(str(error)) from None
     try:
         data = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:

@@ -14,7 +14,7 @@ from resp.actions import ActionSet
 from resp.cli import outputs
 from resp.cli.require import read_rules
 from resp.draft import draft_toml
-from resp.errors import DataError, ModelError
+from resp.errors import DataError, ModelError, warn
 from resp.files import load_model, read_table
 from resp.files.columns import matching_levels
 from resp.files.output import check_outputs, table_bytes, table_format
@@ -54,7 +54,7 @@ def explain(args: Namespace) -> None:
         reference = read_table(args.reference, actions, model, **_spelling(args))
     extras = outputs.extras(args, table, Phrases(actions, wording, X.columns), reference)
     if not actions.mutable:
-        log.warning(f"Nothing in {args.actions.name} is mutable, so every denial will be fixed.")
+        warn(f"Nothing in {args.actions.name} is mutable, so every denial will be fixed.")
 
     result = resp.explain(model, X, actions, seed=args.seed, n_jobs=args.jobs, **policy)
     if reference is not None:  # a small batch cannot show these by itself
@@ -136,7 +136,7 @@ def _model_columns(
             f"The model was fitted on {n_inputs} columns without names. List exactly those in the "
             "action set, and keep the model's order both there and in the file."
         )
-    log.warning(f"The model has no column names. It gets {quoted(listed)}, in that order.")
+    warn(f"The model has no column names. It gets {quoted(listed)}, in that order.")
     return X[list(dict.fromkeys([*listed, *ruled]))]
 
 

@@ -1,6 +1,5 @@
 """Turn one column of cells into numbers, levels or text, or say which cell prevents it."""
 
-import logging
 import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -11,13 +10,11 @@ from typing import Any
 
 import pandas as pd
 
-from resp.errors import DataError, did_you_mean
+from resp.errors import DataError, did_you_mean, warn
 from resp.files.numbers import Percent, currency, readings
 from resp.files.sheet import Sheet
 from resp.files.words import MISSING_WORDS, TRUTH_WORDS, fold, quoted, tidy
 from resp.lookalikes import how_to_convert
-
-log = logging.getLogger("resp")
 
 
 @dataclass
@@ -133,7 +130,7 @@ class Column:
             raise DataError(f"{fact}, but the column also holds a plain {large}. {remedy}")
         if kind == "integer":
             raise DataError(f"{fact}, but the feature is an integer. {remedy}")
-        log.warning(
+        warn(
             f"{fact}. The column was read as such fractions. If the model expects "
             f"{100 * percent:.12g}, multiply it by 100 and give it the format General."
         )
@@ -184,7 +181,7 @@ class Column:
             self._doubt_others(levels, set(spelt.values()), unknown)
         elif unknown:  # one such row must not stop the others
             others = f" Also unknown: {quoted(unknown[1:])}." if unknown[1:] else ""
-            log.warning(
+            warn(
                 f"{self.place(unknown[0])} is none of {quoted(levels)}, and was left as it is."
                 f"{did_you_mean(unknown[0], levels)}{others}"
             )
@@ -194,12 +191,12 @@ class Column:
         """Any value but a rule's own is denied, so a slip on either side must not pass unseen."""
         for level in levels if others else ():
             if level not in held:
-                log.warning(
+                warn(
                     f"{self.sheet.source}: no row holds {level!r} in {self.name!r}, which a rule "
                     f"names.{did_you_mean(level, others)}"
                 )
             for cell in [cell for cell in others if _letters(cell) == _letters(level)][:1]:
-                log.warning(f"{self.place(cell)} is not quite {level!r}, and so fails the rule.")
+                warn(f"{self.place(cell)} is not quite {level!r}, and so fails the rule.")
 
     def spellings(self) -> list[list[str]]:
         """The texts that differ only in case or spacing, each set with its commonest first."""

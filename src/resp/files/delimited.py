@@ -1,9 +1,7 @@
-"""Read CSV and TSV files: work out the encoding, then the separator."""
+"""Read CSV and TSV files, whatever their separator."""
 
-import codecs
 import csv
 import io
-import logging
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -14,15 +12,8 @@ from resp.errors import DataError
 from resp.files import limits
 from resp.files.sheet import Line, Sheet, count_names, find_header, to_sheet
 from resp.files.words import tidy
+from resp.text import decode
 
-log = logging.getLogger("resp")
-
-_MARKS = [
-    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),  # first: it starts as UTF-16's does
-    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
-    ((codecs.BOM_UTF8,), "utf-8"),
-]
-_CODE_PAGES = [f"cp{page}" for page in (1252, 1250, 1251, 1253, 1254, 1257, 932, 936, 949, 950)]
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?(?=[\r\n])', re.IGNORECASE)
 
 
@@ -33,7 +24,7 @@ def read_delimited(
     data = path.read_bytes()
     if data.startswith((b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
         raise DataError(f"{path.name} is not a text file. Give it the ending of its real format.")
-    text = _decode(path, data, words, encoding).removeprefix("\ufeff")
+    text = decode(data, path.name, encoding)
     if stated := _SEPARATOR_LINE.match(text):
         delimiter, text = stated[1], text[stated.end() :]
     else:
@@ -49,36 +40,6 @@ def read_delimited(
         if len(lines) % 1000 == 1:
             limits.check_shape(path, len(lines) - 1, len(line[1]))
     return to_sheet(path.name, lines, names, words, delimiter)
-
-
-def _decode(path: Path, data: bytes, words: Collection[str], encoding: str | None) -> str:
-    encoding = encoding or next((name for marks, name in _MARKS if data.startswith(marks)), None)
-    if encoding is None and data[:200].count(0) > len(data[:200]) / 4:
-        encoding = "utf-16-le" if data[1:200:2].count(0) > data[:200:2].count(0) else "utf-16-be"
-    try:
-        return data.decode(encoding or "utf-8")
-    except LookupError:
-        raise DataError(f"{encoding!r} is not an encoding. Try 'utf-8' or 'cp1252'.") from None
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        message = f"{path.name}, line {line} is not {encoding or 'utf-8'} text. Save it as UTF-8."
-    if encoding:
-        raise DataError(message)
-
-    # Bytes do not say which code page they are in. The right one spells the expected words.
-    accented = [word.casefold() for word in words if not word.isascii()]
-    hits: dict[str, int] = {}
-    for page in [*_CODE_PAGES, "mac_roman", "cp850"]:
-        with suppress(UnicodeDecodeError):
-            text = data.decode(page).casefold()
-            hits[page] = sum(word in text for word in accented)
-    page = max(hits, key=hits.__getitem__)
-    if not hits[page]:
-        log.warning(
-            f"{path.name} is not UTF-8, so it was read as {page}. "
-            "If letters come out wrong, name the encoding (--encoding)."
-        )
-    return data.decode(page)
 
 
 def _lines(path: Path, text: str, delimiter: str, strict: bool = True) -> Iterator[Line]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
 
-from resp.errors import DataError
+from resp.errors import DataError, warn
 from resp.files import limits
 from resp.files.numbers import looks_numeric
 from resp.files.words import fold, fold_name, tidy
@@ -81,7 +81,7 @@ def to_sheet(
     body = lines[start + 1 :]
     if notes := _count_notes([cells for _, cells in body], len(header), levels):
         number, cells = body[-notes]
-        log.warning(
+        warn(
             f"{source}: took line {number} ({_filled(cells)[0]!r}) for a note below the table, "
             "and skipped the lines from there on."
         )

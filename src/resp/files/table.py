@@ -1,6 +1,5 @@
 """Read a table of applicants, guided by what the action set and the model expect in it."""
 
-import logging
 import os
 from collections.abc import Collection
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from resp.actions import ActionSet
-from resp.errors import DataError, did_you_mean
+from resp.errors import DataError, did_you_mean, warn
 from resp.files import limits
 from resp.files.binary import read_parquet, read_workbook
 from resp.files.columns import Column
@@ -20,8 +19,6 @@ from resp.files.sheet import Sheet
 from resp.files.words import fold, fold_name, quoted
 from resp.lookalikes import why_not_levels
 from resp.models.knock_outs import Require
-
-log = logging.getLogger("resp")
 
 ROWS_IN_A_FOOT = 3  # how far from the end a row of totals is looked for
 
@@ -108,9 +105,9 @@ def _report_gaps(table: Sheet, missing: pd.DataFrame) -> None:
     """A whole row or column without a value is more often a failed export than a fact."""
     if min(missing.shape) > 1:
         for row in missing.index[missing.all(axis=1)][:1]:
-            log.warning(f"{table.place(row)} has no value for any feature. Is it an applicant?")
+            warn(f"{table.place(row)} has no value for any feature. Is it an applicant?")
         if empty := list(missing.columns[missing.all()]):
-            log.warning(f"{table.source} has no value at all in {quoted(empty)}.")
+            warn(f"{table.source} has no value at all in {quoted(empty)}.")
 
 
 def _report_summaries(table: Sheet, frame: pd.DataFrame) -> None:
@@ -124,7 +121,7 @@ def _report_summaries(table: Sheet, frame: pd.DataFrame) -> None:
             # One column's mean is an ordinary value, which an applicant may well have.
             is_lone_sum = word == "sum" and matches.sum() == telling.sum() == 1
             if matches.sum() >= 2 or is_lone_sum:
-                log.warning(
+                warn(
                     f"{table.place(row)} holds the {word} of the rows above it. "
                     "Delete it, unless it is an applicant."
                 )
@@ -206,7 +203,7 @@ def _read_expected(
         )
     # The model may parse such text itself, so this is no error.
     if doubt := why_not_levels(column.name, column.texts):
-        log.warning(f"{column.sheet.source}: the column {column.name!r} stays text, but {doubt}")
+        warn(f"{column.sheet.source}: the column {column.name!r} stays text, but {doubt}")
     return column.as_text({})
 
 
@@ -221,8 +218,8 @@ def _read_other(column: Column, marks: set[str], decimal: str | None, unguided: 
             return column.as_numbers(None, marks, decimal)
         except DataError as error:
             if unguided:
-                log.warning(f"{error} Until then, the whole column is read as text.")
+                warn(f"{error} Until then, the whole column is read as text.")
     spellings = column.spellings()
     if unguided and spellings:
-        log.warning(f"{column.place(spellings[0][1])} was read as {spellings[0][0]!r}.")
+        warn(f"{column.place(spellings[0][1])} was read as {spellings[0][0]!r}.")
     return column.as_text({text: common for common, *rare in spellings for text in rare})

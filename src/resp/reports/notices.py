@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -63,9 +63,9 @@ class Notices:
     reasons: pd.DataFrame
     changes: pd.DataFrame
     record: dict[str, Any]
-    _undecided: pd.DataFrame | None = None
-    _letters: tuple[Letter, ...] = ()
-    _wording: Wording = field(default=Wording())
+    _undecided: pd.DataFrame | None
+    _letters: tuple[Letter, ...]
+    _wording: Wording
 
     @property
     def review(self) -> pd.DataFrame:
@@ -91,11 +91,6 @@ class Notices:
         Those listed for review are left out, and a warning counts them. With ``hold=False`` they
         come last. Save it as UTF-8.
         """
-        if len(self._letters) < len(self.table):
-            raise DataError(
-                "These notices were stored by an earlier version, which kept only their text. "
-                "Call draft_notices again for letters."
-            )
         if any(_NO_TARGET in causes for causes in self.table["review"]):
             raise DataError(_STATE_TARGET)
         if hold and len(self.review):

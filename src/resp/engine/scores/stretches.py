@@ -115,8 +115,12 @@ class WideFeature:
         """
         drawn = self.draw(pieces)
         attempt, own, given_up = self._complete(drawn)
-        # The digits of a drawn step are random, so they can choose among its completions.
-        chance = np.abs(drawn.own[attempt, self.member] / self.unit) * 7919.618034 % 1
+        purpose = f"completion of {self.rules.names[self.member]}"
+        generators = (
+            self.states.random(s, self.settings.seed, purpose) for s in np.unique(pieces.state)
+        )
+        chances = np.array([each.random(self.settings.budget.samples) for each in generators])
+        chance = chances.ravel()[attempt]
         ways = np.bincount(attempt, minlength=len(drawn.state))
         _, way = unroll(ways)
         keep = best_of_each(attempt, np.abs(way + 0.5 - chance * ways[attempt]))
