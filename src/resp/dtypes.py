@@ -31,7 +31,8 @@ def bare(column: pd.Series) -> Any:
 
 def bare_columns(X: pd.DataFrame) -> dict[Any, Any]:
     """Each column as an array. Those of plain numbers come out together, which is quicker."""
-    dtypes, columns = X.dtypes.tolist(), dict[int, Any]()
+    dtypes = X.dtypes.tolist()
+    columns = dict[int, Any]()
     for dtype in {each for each in dtypes if isinstance(each, np.dtype) and each.kind in "biuf"}:
         places = [at for at, each in enumerate(dtypes) if each is dtype]
         some = X if len(places) == len(dtypes) else X.take(places, axis=1)

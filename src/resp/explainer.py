@@ -76,10 +76,13 @@ class Explainer:
         require: Require | None = None,
     ) -> None:
         _check_settings(actions, side_effects, method, seed, n_jobs, budget)
-        self._model, self._actions = model, actions
+        self._model = model
+        self._actions = actions
         self._policy = target, threshold, min_points, knock_outs(require, actions.features)
         self._settings = Settings(side_effects, method, seed, budget or Budget())
-        self._verify, self._n_jobs, self._progress = verify, n_jobs, progress
+        self._verify = verify
+        self._n_jobs = n_jobs
+        self._progress = progress
         self._readings = Readings()
         self._is_checked = False
         self._classifier: Classifier | None = None
@@ -202,7 +205,8 @@ def _with_refused_points(
     distinct: Problem, decisions: Decisions, verify: bool, error: ModelError
 ) -> Decisions:
     """Make each row invalid that can reach a point on which the model raises an error."""
-    problem, causes = _denied(distinct, decisions), decisions.causes.copy()
+    problem = _denied(distinct, decisions)
+    causes = decisions.causes.copy()
     rows = np.arange(len(problem))
     remedy = "Narrow the action set to values that the model accepts."
 
@@ -252,7 +256,8 @@ def _check_settings(
 
 
 def _doubt_columns(problem: Problem, X: pd.DataFrame, actions: ActionSet) -> None:
-    classifier, cells = problem.classifier, problem.applicants.cells
+    classifier = problem.classifier
+    cells = problem.applicants.cells
     listed = (name for name in X.columns if name in actions.features)
     if classifier.takes_arrays and list(listed) != list(actions.features):
         warn(

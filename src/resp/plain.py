@@ -144,7 +144,8 @@ def single_actions(name: str, points: list[Point]) -> list[Point]:
 
 def judge(decide: Callable[[pd.DataFrame], np.ndarray], lists: list[list[Point]]) -> Answer:
     """A denied applicant's status and scores. ``decide`` says which new values are approved."""
-    names, changes = [], []
+    names = []
+    changes = []
     for points in lists:
         for name in {name for point in points for name in point.steps}:
             for point in single_actions(name, points):

@@ -16,12 +16,16 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
             raise DataError(f"{encoding!r} is not an encoding. Try 'utf-8' or 'cp1252'.") from None
         except UnicodeError as error:
             raise DataError(f"{name} is not {encoding} text ({error}).") from None
+    if not data:
+        return ""
     read = UnicodeDammit(data, user_encodings=ENCODINGS)
     text = read.unicode_markup or ""
     is_guess = read.original_encoding not in [read.detector.sniffed_encoding, *ENCODINGS]
     remedy = "Save it as UTF-8. For a table, you can also name its encoding (--encoding)."
-    if is_guess or read.contains_replacement_characters or "\0" in text:
-        raise DataError(f"{name} is not UTF-8, Windows-1252, or UTF-16 with a mark. {remedy}")
+    if is_guess or read.contains_replacement_characters:
+        raise DataError(f"{name} is not UTF-8, UTF-16 or Windows-1252 text. {remedy}")
+    if "\0" in text:
+        raise DataError(f"{name} holds NUL bytes, as UTF-16 without its mark does. {remedy}")
     if read.original_encoding == "windows-1252":
         warn(f"{name} was read as Windows-1252. Do its letters come out wrong? {remedy}")
     return text

@@ -187,7 +187,7 @@ def test_another_encoding_must_be_named(read, encoding):
     actions = resp.ActionSet({"city": resp.Category(values=["Łódź", "Šťáhlavy"])})
     data = "id,city\n1,Šťáhlavy\n".encode(encoding)
     assert read(data, actions=actions, encoding=encoding)["city"].item() == "Šťáhlavy"
-    with pytest.raises(DataError, match="is not UTF-8.*--encoding"):
+    with pytest.raises(DataError, match="(is not UTF-8|holds NUL).*--encoding"):
         read(data, actions=actions)
 
 

@@ -97,7 +97,8 @@ class ActionSet:
         for name, feature in built.items():
             for slip in likely_slips(feature):
                 warn(f"Feature {name!r}: {slip}")
-        self._features, self._constraints = FrozenMap(built), tuple(ties)
+        self._features = FrozenMap(built)
+        self._constraints = tuple(ties)
         self._blocks: list[Block] | None = None
 
     @property

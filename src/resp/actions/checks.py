@@ -99,7 +99,8 @@ def with_both_limits(old: Feature, keys: Mapping[str, object]) -> dict[str, obje
     """Where a formula is one of two limits, either may be the tighter, so the smaller holds."""
     both = dict(keys)
     for key in LIMITS:
-        before, after = getattr(old, key, None), keys.get(key)
+        before = getattr(old, key, None)
+        after = keys.get(key)
         if before and after and before != after and str in (type(before), type(after)):
             both[key] = f"min({before}, {after})"
         elif key in keys and after is None and key in old.formulas:
@@ -111,8 +112,10 @@ def check_tighter(old: Feature, new: Feature) -> None:
     """Refuse a change that would allow any new action."""
     # After with_both_limits, a limit by a formula is no looser than the one that it follows.
     new = new.model_copy(update={k: getattr(old, k, None) for k in LIMITS if k in new.formulas})
-    (old_low, old_high), (new_low, new_high) = old.bounds, new.bounds
-    (old_down, old_up), (new_down, new_up) = old.step_limits, new.step_limits
+    old_low, old_high = old.bounds
+    new_low, new_high = new.bounds
+    old_down, old_up = old.step_limits
+    new_down, new_up = new.step_limits
     multiple = new.unit / old.unit if old.unit else 1
     same_levels = getattr(old, "values", None) == getattr(new, "values", None)
     loosened = {

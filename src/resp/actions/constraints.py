@@ -245,7 +245,8 @@ class Condition(Spec):
             return [(code, code) for code in {feature.encode(value) for value in self.among}]
         if feature.type == "category":
             raise ActionSetError(f"{self.feature!r} is a category, which has no order. Use 'in'.")
-        low, high = self._edge(feature, self.min, -1), self._edge(feature, self.max, 1)
+        low = self._edge(feature, self.min, -1)
+        high = self._edge(feature, self.max, 1)
         if low > high:
             raise ActionSetError(f"min ({self.min}) is above max ({self.max}).")
         return [(low, high)]

@@ -70,13 +70,15 @@ class Feature(Spec):
     @property
     def most_steps(self) -> float:
         """The most own steps from a value within its bounds: infinite if it is continuous."""
-        (low, high), (down, up) = self.bounds, self.step_limits
+        low, high = self.bounds
+        down, up = self.step_limits
         return min(high - low, up - down) / self.unit if self.unit else math.inf
 
     @property
     def span(self) -> float:
         """The width of the feature's range, against which the size of a step is measured."""
-        (low, high), (down, up) = self.bounds, self.step_limits
+        low, high = self.bounds
+        down, up = self.step_limits
         return next((width for width in (high - low, up - down) if 0 < width < math.inf), math.inf)
 
     def encode(self, value: Any) -> float:

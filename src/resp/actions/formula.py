@@ -75,7 +75,8 @@ class Formula(NamedTuple):
                 elif operation == "log":
                     result = np.log(np.where(stack[-1] > 0, stack.pop(), np.nan))
                 else:
-                    right, left = stack.pop(), stack.pop()
+                    right = stack.pop()
+                    left = stack.pop()
                     result = _OPERATIONS[operation](left, right)
                 stack.append(np.clip(result, -LARGEST_DERIVED, LARGEST_DERIVED))
         return stack.pop() + 0.0
@@ -121,7 +122,8 @@ class _Parser:
     """Each method reads one kind of part, from the loosest binding to the tightest."""
 
     def __init__(self, text: str, complaint: Callable[[str], str | None]) -> None:
-        self.text, self.complaint = text, complaint
+        self.text = text
+        self.complaint = complaint
         self.steps: list[Step] = []
         found = [
             _Token(str(match.lastgroup), match[str(match.lastgroup)], match.start())
@@ -209,7 +211,8 @@ class _Parser:
         return self.waiting.pop().text if token.kind == "sign" and token.text in signs else None
 
     def _is_in_number(self, token: _Token) -> bool:
-        before, after = self.text[: token.place], self.text[token.place :]
+        before = self.text[: token.place]
+        after = self.text[token.place :]
         return bool(re.search(r"\b\d+$", before) and re.match(r",\d", after))
 
     def _fail(self, token: _Token, message: str) -> NoReturn:

@@ -33,13 +33,18 @@ def ranges_within(rules: RuleSet, start: Array, least: Array, most: Array) -> Ra
         low, high = bounds - start[:, j]
         least_push = most_push = 0.0
         if rules.per_unit[:, j].any():
-            up, down = np.fmax(rules.per_unit[:, j], 0), np.fmin(rules.per_unit[:, j], 0)
-            least_push, most_push = fall @ up + rise @ down, rise @ up + fall @ down
+            up = np.fmax(rules.per_unit[:, j], 0)
+            down = np.fmin(rules.per_unit[:, j], 0)
+            least_push = fall @ up + rise @ down
+            most_push = rise @ up + fall @ down
             # An own step may cancel a push, outside the bounds too.
-            low, high = np.fmin(low, 0), np.fmax(high, 0)
-        a, b = np.fmax(least[..., j], low - most_push), np.fmin(most[..., j], high - least_push)
+            low = np.fmin(low, 0)
+            high = np.fmax(high, 0)
+        a = np.fmax(least[..., j], low - most_push)
+        b = np.fmin(most[..., j], high - least_push)
         if unit := rules.unit[j]:
-            real, pushes = not rules.whole[j], most_push - least_push
+            real = not rules.whole[j]
+            pushes = most_push - least_push
             size = np.abs(start[:, j]) * real + pushes
             a = -_round_down(-a, unit, size + np.abs(a) * real)
             b = _round_down(b, unit, size + np.abs(b) * real)

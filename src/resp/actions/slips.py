@@ -25,7 +25,8 @@ def likely_slips(feature: Feature) -> Iterator[str]:
                 f"{key} = {getattr(feature, key)} is a fraction, but the feature is an integer. "
                 "Write thousands without a point, or make the feature real."
             )
-    (low, high), (down, up) = feature.bounds, feature.step_limits
+    low, high = feature.bounds
+    down, up = feature.step_limits
     room = min(high - low, max(-down, up))
     if feature.step and feature.step > room > 0:
         yield f"step = {feature.step} is more than the {room:g} by which it may move. Lower it."

@@ -31,7 +31,8 @@ def read_toml(path: Path) -> dict[str, Any]:
 def _line_at_fault(text: str, message: str) -> str:
     """The line that the parser names, with a mark under the place."""
     if place := re.search(r"at line (\d+), column (\d+)", message):
-        line, column = text.split("\n")[int(place[1]) - 1], int(place[2]) - 1
+        line = text.split("\n")[int(place[1]) - 1]
+        column = int(place[2]) - 1
     else:  # the end of the document
         line = text.rstrip().rpartition("\n")[2]
         column = len(line)

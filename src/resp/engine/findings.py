@@ -97,17 +97,21 @@ def _with_missed_features(problem: Problem, found: Findings, joint: Rows) -> Fin
     """A row is single after all if the point found is an action on one feature."""
     if not len(joint):
         return found
-    status, evidence = found.status.copy(), found.evidence.copy()
-    scores, basis = found.scores.copy(), found.basis.copy()
+    status = found.status.copy()
+    evidence = found.evidence.copy()
+    scores = found.scores.copy()
+    basis = found.basis.copy()
     missed = acts_on_one_feature(problem.take(joint), found.counterfactuals[joint], basis[joint])
     for at, column in np.argwhere(missed):
-        row, name = joint[at], problem.applicants.names[column]
+        row = joint[at]
+        name = problem.applicants.names[column]
         status[row] = "single"
         evidence[row] = f"The search found an approved action on {name} alone."
         # The score must be above 0 for the feature to be named, though its share is tiny. The
         # counts stay as they are: the point was sought out, so it is no part of a fair sample.
         if basis[row, column] == Basis.EXACT:
-            basis[row, column], scores[row, column] = Basis.POINT, np.finfo(float).eps
+            basis[row, column] = Basis.POINT
+            scores[row, column] = np.finfo(float).eps
         else:
             scores[row, column] = 1 / (found.actions[row, column] + 1)
     return found._replace(status=status, evidence=evidence, scores=scores, basis=basis)

@@ -25,7 +25,9 @@ class Adviser:
     """``show`` is as ``progress`` in ``explain``."""
 
     def __init__(self, problem: Problem, findings: Findings, show: bool | None) -> None:
-        self.problem, self.findings, self.show = problem, findings, show
+        self.problem = problem
+        self.findings = findings
+        self.show = show
         self._cheapest: dict[object, pd.DataFrame] = {}
 
     def smallest(self, rows: Rows, columns: Columns) -> pd.DataFrame:
@@ -64,7 +66,8 @@ class Adviser:
         return found
 
     def _find_cheapest(self, prices: Mapping[str, float] | None) -> pd.DataFrame:
-        problem, known = self.problem.with_settings(side_effects="forced"), self.findings
+        problem = self.problem.with_settings(side_effects="forced")
+        known = self.findings
         rows = np.flatnonzero(known.has_recourse)
         costs = DEFAULT_COSTS if prices is None else Costs(prices=dict(prices))
 
@@ -78,7 +81,8 @@ class Adviser:
             is_exact = np.isin(known.basis, (Basis.EXACT, Basis.POINT)).all(axis=1)
             return points[rows], (is_exact & is_lone & (prices is None))[rows]
 
-        part, points = problem.take(rows), known.counterfactuals[rows]
+        part = problem.take(rows)
+        points = known.counterfactuals[rows]
         with progress.rows(self.show, len(rows), "Cheapest actions") as bar:
             points, optimal = find_cheapest(part, points, costs, singles, bar.update)
         table = tables.cheapest_changes(part.applicants, points, Costs(prices=costs.prices))

@@ -49,7 +49,8 @@ def cheapest_single_actions(
     Also whether it has such actions and none forces another step. Where a smallest step forces
     others, a larger one might not.
     """
-    points, least_cost = known.copy(), np.full(len(problem), np.inf)
+    points = known.copy()
+    least_cost = np.full(len(problem), np.inf)
     forces_others = np.zeros(len(problem), dtype=bool)
     for actions, new, _, _ in smallest:
         forces_others[actions.row[np.count_nonzero(actions.own, axis=1) > 1]] = True
@@ -57,6 +58,7 @@ def cheapest_single_actions(
         best = best_of_each(actions.row, cost)
         best = best[cost[best] < least_cost[actions.row[best]]]
         rows = actions.row[best]
-        least_cost[rows], points[rows] = cost[best], problem.applicants.values[rows]
+        least_cost[rows] = cost[best]
+        points[rows] = problem.applicants.values[rows]
         points[rows[:, None], actions.states.columns] = new[best]
     return points, np.isfinite(least_cost) & ~forces_others

@@ -42,8 +42,10 @@ class Refiner:
 
     def shrink(self, now: Approved, denied: Array, guess: Array) -> SearchOfRows[Approved]:
         """Bisect towards smaller steps that are denied, first trying both sides of a guess."""
-        at, unit = (self.state, self.member), self.states.rules.unit[self.member]
-        start, width = self.states.start[at], self.states.last[at] - self.states.first[at]
+        at = (self.state, self.member)
+        unit = self.states.rules.unit[self.member]
+        start = self.states.start[at]
+        width = self.states.last[at] - self.states.first[at]
         for turn in range(HALVINGS):
             step = self._step(now)
             edge = np.where(guess, guess, step) if turn < 2 else step
@@ -63,8 +65,10 @@ class Refiner:
 
     def round_off(self, now: Approved) -> SearchOfRows[Approved]:
         """Move each continuous value to the shortest decimal nearby that is still approved."""
-        at, step = (self.state, self.member), self._step(now)
-        start, width = self.states.start[at], self.states.last[at] - self.states.first[at]
+        at = (self.state, self.member)
+        step = self._step(now)
+        start = self.states.start[at]
+        width = self.states.last[at] - self.states.first[at]
         unfinished = (self.states.rules.unit[self.member] == 0) & (width > 0)
         decimals = _decimals(self.problem, self.states)[at]
         for more in range(MORE_DECIMALS):
@@ -92,20 +96,24 @@ class Refiner:
         approved = np.flatnonzero(answer.approved)
         cost = DEFAULT_COSTS.of(self.states, own[approved], self.state[which[approved]])
         best = approved[best_of_each(which[approved], cost)]
-        new_own, new_points = now.own.copy(), now.points.copy()
-        new_own[which[best]], new_points[which[best]] = own[best], answer.approved_values(best)
+        new_own = now.own.copy()
+        new_points = now.points.copy()
+        new_own[which[best]] = own[best]
+        new_points[which[best]] = answer.approved_values(best)
         return Approved(new_own, new_points), np.isin(np.arange(len(step)), which[best])
 
     def _feasible(self, now: Approved, step: Array, wanted: Array) -> tuple[Array, OwnSteps]:
         """Each reachable way to take a wanted step: the point that it is for, and its own steps."""
-        states, at = self.states, (self.state, self.member)
+        states = self.states
+        at = (self.state, self.member)
         slack = ROUNDING * (np.abs(states.start[at]) + np.abs(step))
         inside = (states.first[at] - slack <= step) & (step <= states.last[at] + slack)
         which = np.flatnonzero(wanted & inside & (step != 0))
         every = np.arange(len(which))
         if self.alone:
             # Each attempt gets a state of its own, so that it shares its allowance with no other.
-            apart, limits = states.take(self.state[which]), self.problem.settings.score_limits
+            apart = states.take(self.state[which])
+            limits = self.problem.settings.score_limits
             attempt, own, _ = complete(apart, every, self.member[which], step[which], limits)
             return which[attempt], own
         own = now.own[which]
@@ -135,18 +143,19 @@ def shrunk(problem: Problem, points: Points, wanted: Array) -> Points:
 
 def rounded(problem: Problem, points: Points) -> Points:
     """The points with short decimals. Most need one question; the rest go feature by feature."""
-    every, points = np.arange(len(points)), points.copy()
-    nearest, outward, is_allowed = (
-        points.copy(),
-        points.copy(),
-        np.ones((2, len(points)), dtype=bool),
-    )
+    every = np.arange(len(points))
+    points = points.copy()
+    nearest = points.copy()
+    outward = points.copy()
+    is_allowed = np.ones((2, len(points)), dtype=bool)
     is_continuous = np.zeros(len(points), dtype=bool)
     for states, rows, state in problem.applicants.states():
         if (continuous := states.rules.mutable & (states.rules.unit == 0)).any():
-            cells, start = (rows[:, None], states.columns), states.start[state]
+            cells = (rows[:, None], states.columns)
+            start = states.start[state]
             own = states.rules.own_steps(start, points[cells])
-            scale, way = 10.0 ** _decimals(problem, states)[state], np.sign(own)
+            scale = 10.0 ** _decimals(problem, states)[state]
+            way = np.sign(own)
             is_continuous[rows] |= (continuous & (own != 0)).any(axis=1)
             scaled = (start + own) * scale
             tries = np.rint(scaled), way * np.floor(way * scaled + LONG_ROUNDING) + way

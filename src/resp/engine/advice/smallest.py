@@ -32,12 +32,14 @@ class Smallest(NamedTuple):
 def smallest_actions(problem: Problem, known: Points) -> Iterator[tuple[Rows, list[Smallest]]]:
     """Some rows at a time. ``known`` holds an approved point, which a sample may have missed."""
     for rows, chunk, (_, basis, _, _), listed in decided_actions(problem):
-        least, missed = _least_approved(listed, basis), []
+        least = _least_approved(listed, basis)
+        missed = []
         for actions in _known_actions(chunk, known[rows], basis):
             if (is_smaller := np.abs(actions.step) < least[_ways(actions)]).any():
                 missed.append(actions.take(is_smaller))
         decided = [*listed, *decide_actions(chunk, missed)]
-        furthest_denied, found = _furthest_denied(decided, basis.shape), []
+        furthest_denied = _furthest_denied(decided, basis.shape)
+        found = []
         searches = [_smallest(chunk, group) for group in decided if group.approved.any()]
         for best, new, shown in run_together(chunk, dict(enumerate(searches))).values():
             again = furthest_denied[_ways(best)] > np.abs(best.step)
@@ -79,7 +81,8 @@ def _furthest_denied(decided: list[Decided], shape: tuple[int, ...]) -> Array:
 
 def _known_actions(problem: Problem, points: Points, basis: Array) -> Iterator[RowActions]:
     """The known points that act on one feature, whose actions were not all listed."""
-    own, lone = problem.applicants.own_steps(points), acts_on_one_feature(problem, points, basis)
+    own = problem.applicants.own_steps(points)
+    lone = acts_on_one_feature(problem, points, basis)
     for states, rows, state in problem.applicants.states():
         cells = rows[:, None], states.columns
         at, member = np.nonzero(lone[cells])
@@ -87,13 +90,16 @@ def _known_actions(problem: Problem, points: Points, basis: Array) -> Iterator[R
 
 
 def _smallest(problem: Problem, group: Decided) -> SearchOfRows[tuple[RowActions, Array, Array]]:
-    actions, states = group.actions, group.actions.states
-    size, cost = np.abs(actions.step), DEFAULT_COSTS.of(states, actions.own, actions.state)
+    actions = group.actions
+    states = group.actions.states
+    size = np.abs(actions.step)
+    cost = DEFAULT_COSTS.of(states, actions.own, actions.state)
     first_of_way, way = distinct(_ways(actions))
     approved = np.flatnonzero(group.approved)
     by_size = size[approved], cost[approved], *actions.own[approved].T
     best = approved[best_of_each(way[approved], *by_size)]
-    found, new = actions.take(best), group.approved_values(best)
+    found = actions.take(best)
+    new = group.approved_values(best)
     wide = np.flatnonzero(states.n_steps[found.state, found.member] > problem.budget.steps)
     if not len(wide):
         return found, new, new
@@ -104,8 +110,10 @@ def _smallest(problem: Problem, group: Decided) -> SearchOfRows[tuple[RowActions
     np.maximum.at(before, way, size * (size < smallest[way]))
     denied_size = before[way[best[wide]]]
     edge, rounded = yield from _at_the_edge(problem, found.take(wide), new[wide], denied_size)
-    own, shown = found.own.copy(), new.copy()
-    own[wide], new[wide] = edge.own, edge.points[:, states.columns]
+    own = found.own.copy()
+    shown = new.copy()
+    own[wide] = edge.own
+    new[wide] = edge.points[:, states.columns]
     shown[wide] = rounded.points[:, states.columns]
     return found._replace(own=own), new, shown
 
@@ -113,7 +121,8 @@ def _smallest(problem: Problem, group: Decided) -> SearchOfRows[tuple[RowActions
 def _at_the_edge(
     problem: Problem, actions: RowActions, new: Array, denied_size: Array
 ) -> SearchOfRows[tuple[Approved, Approved]]:
-    states, sign = actions.states, np.sign(actions.step)
+    states = actions.states
+    sign = np.sign(actions.step)
     points = problem.applicants.points(actions.row)
     points[:, states.columns] = new
     refiner = Refiner(problem, states, actions.row, actions.state, actions.member, alone=True)

@@ -26,11 +26,16 @@ def smallest_changes(applicants: Applicants, smallest: list[Smallest]) -> pd.Dat
     types = np.array([applicants.features[name].type for name in applicants.names])
     unordered = types[columns] == "category"
     best = best_of_each(rows * len(types) + columns, np.where(unordered, 1, sizes))
-    rows, columns, points, unordered = rows[best], columns[best], points[best], unordered[best]
+    rows = rows[best]
+    columns = columns[best]
+    points = points[best]
+    unordered = unordered[best]
 
-    before, after = applicants.values[rows, columns], points[np.arange(len(best)), columns]
+    before = applicants.values[rows, columns]
+    after = points[np.arange(len(best)), columns]
     change = tidy(after - before, np.fmax(np.abs(after), np.abs(before)))
-    names, also = [applicants.names[c] for c in columns], _moved(applicants, rows, points)
+    names = [applicants.names[c] for c in columns]
+    also = _moved(applicants, rows, points)
     current = [_shown(applicants, *pair) for pair in zip(names, before.tolist(), strict=True)]
     advice = {
         "column": names,
@@ -47,7 +52,8 @@ def smallest_changes(applicants: Applicants, smallest: list[Smallest]) -> pd.Dat
 
 def cheapest_changes(applicants: Applicants, points: Points, costs: Costs) -> pd.DataFrame:
     """A line for each row, with the action that leads to its point."""
-    own, cost = applicants.own_steps(points), np.zeros(len(points))
+    own = applicants.own_steps(points)
+    cost = np.zeros(len(points))
     for states, rows, state in applicants.states():
         cost[rows] += costs.of(states, own[rows[:, None], states.columns], state)
     by_block = [column for block in applicants.blocks for column in block.columns.tolist()]
@@ -67,7 +73,8 @@ def _objects(values: list[Any]) -> pd.Series:
 
 def _moved(applicants: Applicants, rows: Rows, points: Points) -> list[dict[str, Any]]:
     """For each point, the features that differ from its row's, with their new values."""
-    points, start = applicants.with_derived(rows, points), applicants.values[rows]
+    points = applicants.with_derived(rows, points)
+    start = applicants.values[rows]
     differs = (points != start) & ~(np.isnan(points) & np.isnan(start)) & ~applicants.frozen[rows]
     moved: list[dict[str, Any]] = [{} for _ in rows]
     for line, column in np.argwhere(differs).tolist():

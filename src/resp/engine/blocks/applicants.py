@@ -55,14 +55,17 @@ class Applicants:
         formulas: Mapping[tuple[str, str], Formula],
     ) -> "Applicants":
         check_columns(X, list(features), by="the action set")
-        names, cells = sorted(features), dtypes.bare_columns(X)
-        columns, kinds = [cells[name] for name in names], [features[name] for name in names]
+        names = sorted(features)
+        cells = dtypes.bare_columns(X)
+        columns = [cells[name] for name in names]
+        kinds = [features[name] for name in names]
         values, wrong, frozen = dtypes.encode(columns, kinds, len(X))
         moved = {names[column] for block in blocks for column in block.movable}
         stale = np.zeros_like(wrong)
         for (name, key), formula in formulas.items():
             if key == "formula":
-                at, parts = names.index(name), list(map(names.index, formula.names))
+                at = names.index(name)
+                parts = list(map(names.index, formula.names))
                 values[:, at], wrong[:, at], stale[:, at], frozen[:, at] = derived.at_start(
                     formula, cells[name], values[:, at], values[:, parts], frozen[:, parts]
                 )
@@ -166,10 +169,12 @@ class Applicants:
         The values on one line do not belong together, so it is no point of anyone's.
         """
         size = max(map(len, new.values()))
-        lines, is_probe = np.zeros(size, dtype=int), np.ones(size, dtype=bool)
+        lines = np.zeros(size, dtype=int)
+        is_probe = np.ones(size, dtype=bool)
         data = {name: self._cells_at(name, lines, None) for name in names if name not in new}
         for name in new.keys() & set(names):
-            cells, values = self.cells[name].take(lines), np.resize(new[name], size)
+            cells = self.cells[name].take(lines)
+            values = np.resize(new[name], size)
             data[name] = self._typed(
                 name, dtypes.with_values(cells, is_probe, values, self.features[name])
             )

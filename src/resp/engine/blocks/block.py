@@ -27,7 +27,8 @@ class RowStates(NamedTuple):
         """The states so marked, and their rows."""
         if chosen.all():
             return self
-        kept, has_one = np.flatnonzero(chosen), chosen[self.state]
+        kept = np.flatnonzero(chosen)
+        has_one = chosen[self.state]
         renumbered = np.searchsorted(kept, self.state[has_one])
         return RowStates(self.states.take(kept), self.rows[has_one], renumbered)
 
@@ -38,7 +39,9 @@ class Block:
     def __init__(
         self, features: Mapping[str, Feature], constraints: Sequence[Constraint], columns: Columns
     ) -> None:
-        self.features, self.constraints, self.columns = features, constraints, columns
+        self.features = features
+        self.constraints = constraints
+        self.columns = columns
         self.mutable = [name for name, feature in features.items() if feature.mutable]
         self._rules: dict[bytes, BlockRules] = {}
         self._kept: dict[Hashable, States] = {}
@@ -59,7 +62,8 @@ class Block:
 
         ``limits`` is as in :meth:`States.of`, for each row.
         """
-        values, frozen = values[:, self.columns], frozen[:, self.columns]
+        values = values[:, self.columns]
+        frozen = frozen[:, self.columns]
         if len(values) == 1:
             only = np.zeros(1, dtype=int)
             return [RowStates(self._lone_state(values, frozen[0], limits), only, only)]
@@ -69,7 +73,8 @@ class Block:
         for number, first_row in enumerate(first_rows):
             rows = np.flatnonzero(pattern == number)
             first_of_state, state = distinct(traits[rows].T)
-            first, rules = rows[first_of_state], self.rules(frozen[first_row])
+            first = rows[first_of_state]
+            rules = self.rules(frozen[first_row])
             some_limits = None if limits is None else limits[first]
             lots.append(
                 RowStates(States.of(rules, self.columns, values[first], some_limits), rows, state)

@@ -61,7 +61,8 @@ class BlockRules(RuleSet):
         """The own steps that lead to these points: each change, less what links pushed in."""
         change = self._known(new - start)
         own = change - change @ self.per_unit
-        noise, on_grid = self.noise(start, change, rounding), snap(own, self.unit)
+        noise = self.noise(start, change, rounding)
+        on_grid = snap(own, self.unit)
         own = np.where(np.abs(own - on_grid) <= noise, on_grid, own)
         return np.where(np.abs(own) <= noise, 0, own)
 
@@ -83,8 +84,10 @@ class BlockRules(RuleSet):
 
     def room(self, start: Array) -> tuple[Array, Array]:
         """The least and the most that may be added to the start's sum in each span."""
-        base, miss = self.sums(start, start), self._forgiven(start, self._has_slack)
-        below, above = self.low - base, self.high - base
+        base = self.sums(start, start)
+        miss = self._forgiven(start, self._has_slack)
+        below = self.low - base
+        above = self.high - base
         below[:, self._has_slack] += miss.clip(max=0)
         above[:, self._has_slack] += miss.clip(min=0)
         return below, above
@@ -105,7 +108,8 @@ class BlockRules(RuleSet):
         low, high = self._closed
         if self._has_slack.any():
             slack = self.sum_sizes(start, change) * (ROUNDING * self._has_slack)
-            low, high = low - slack, high + slack
+            low = low - slack
+            high = high + slack
         if self._is_total.any():  # the slack already covers what any other span forgives
             miss = self._forgiven(start, self._is_total)
             low[:, self._is_total] += miss.clip(max=0)
@@ -131,13 +135,15 @@ class BlockRules(RuleSet):
 
     def might_meet(self, start: Array, least: Array, most: Array) -> Array:
         """For each span, False if no own steps between ``least`` and ``most`` can meet it."""
-        base, (fall, rise) = self.sums(start, start), self.sum_changes(least, most)
+        base = self.sums(start, start)
+        fall, rise = self.sum_changes(least, most)
         largest_change = np.fmax(-least, most) @ np.abs(self.effect)
         return self.meets(start, largest_change, base + fall, base + rise)
 
     def sum_changes(self, least: Array, most: Array) -> tuple[Array, Array]:
         """The least and the most that own steps in these ranges add to each span's sum."""
-        up, down = self.slope.clip(min=0), self.slope.clip(max=0)
+        up = self.slope.clip(min=0)
+        down = self.slope.clip(max=0)
         return least @ up + most @ down, most @ up + least @ down
 
     def crossings(self, start: Array, own: Array, j: int) -> Array:

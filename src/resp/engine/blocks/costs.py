@@ -22,7 +22,8 @@ class Costs:
 
     def rates(self, states: States) -> tuple[Array, Array]:
         """For each state and feature: the cost of any step, and the cost of each unit."""
-        rules, reach = states.rules, states.reach
+        rules = states.rules
+        reach = states.reach
         is_category = np.array([feature.type == "category" for feature in rules.features])
         span = np.array([feature.span for feature in rules.features])
         # From outside the bounds a step can be longer than the range. It still costs at most 1.

@@ -49,7 +49,8 @@ def find_faults(applicants: Applicants) -> list[Fault]:
         rule = _kind_of_value(name, applicants.features[name], applicants.cells[name][row])
         found.append(fault(row, rule, [name]))
     for row, column in np.argwhere(applicants.stale).tolist():
-        name, value = applicants.names[column], applicants.values[row, column]
+        name = applicants.names[column]
+        value = applicants.values[row, column]
         gives = "a missing value" if np.isnan(value) else f"{value:.7g}"
         rule = (
             f"{name} is {applicants.features[name].values_in_words()}, which gives {gives}. "
@@ -104,7 +105,8 @@ def _fine_steps(states: States) -> Iterator[_Check]:
 def _narrow_floats(states: States, narrow: dict[str, Any]) -> Iterator[_Check]:
     if not narrow:
         return
-    rules, width = states.rules, states.most - states.least
+    rules = states.rules
+    width = states.most - states.least
     least_step = np.where(width > 0, np.where(rules.unit, rules.unit, width), np.inf)
     for name, cells in narrow.items():
         member = rules.names.index(name)

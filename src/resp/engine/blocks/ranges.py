@@ -19,8 +19,10 @@ def tightened(rules: BlockRules, start: Array, ranges: Ranges) -> Ranges:
     own_rules = np.array([[origin == name for name in rules.names] for origin in rules.origins])
     tied = (rules.levers & ~own_rules.reshape(rules.levers.shape).astype(bool)).any(axis=0)
     features = np.flatnonzero(wide.any(axis=0) & tied).tolist()
-    least, most = ranges.first.clip(max=0), ranges.last.clip(min=0)
-    floor, ceiling = ranges.first.copy(), ranges.last.copy()
+    least = ranges.first.clip(max=0)
+    most = ranges.last.clip(min=0)
+    floor = ranges.first.copy()
+    ceiling = ranges.last.copy()
     for _ in range(MOST_ROUNDS if features else 0):
         shrank = False
         for j in features:
@@ -29,8 +31,10 @@ def tightened(rules: BlockRules, start: Array, ranges: Ranges) -> Ranges:
             noise = CLEARANCE * ROUNDING * (np.abs(start[:, j]) + most[:, j] - least[:, j])
             raised = wide[:, j] & (low > floor[:, j] + noise)
             lowered = wide[:, j] & (high < ceiling[:, j] - noise)
-            floor[raised, j], ceiling[lowered, j] = low[raised], high[lowered]
-            least[:, j], most[:, j] = floor[:, j].clip(max=0), ceiling[:, j].clip(min=0)
+            floor[raised, j] = low[raised]
+            ceiling[lowered, j] = high[lowered]
+            least[:, j] = floor[:, j].clip(max=0)
+            most[:, j] = ceiling[:, j].clip(min=0)
             shrank |= bool(raised.any() or lowered.any())
         if not shrank:
             break
@@ -59,7 +63,8 @@ def _room(
     last = np.where(rules.slope[j], np.where(slope < 0, *ends), np.inf)
 
     hopeless = ~rules.might_meet(start, least, most)
-    first, last = np.where(hopeless, np.inf, first), np.where(hopeless, -np.inf, last)
+    first = np.where(hopeless, np.inf, first)
+    last = np.where(hopeless, -np.inf, last)
     # Staying is allowed even where the start breaks a rule.
     return _lowest_allowed(rules, first).clip(max=0), -_lowest_allowed(rules, -last).clip(max=0)
 
@@ -82,12 +87,14 @@ def too_fine(rules: BlockRules, start: Array, ranges: Ranges) -> Array:
     size = rules.sum_sizes(start)
     if rules.whole.all() and rules.exact.all() and (size <= LARGEST_WHOLE).all():
         return np.zeros(start.shape, dtype=bool)
-    least, most = ranges.first.clip(max=0), ranges.last.clip(min=0)
+    least = ranges.first.clip(max=0)
+    most = ranges.last.clip(min=0)
     # Of a continuous feature, at least the whole range must show.
     step = np.where(rules.unit, rules.unit, most - least)
     noise = CLEARANCE * rules.noise(start, np.zeros_like(start))
 
-    base, (fall, rise) = rules.sums(start, start), rules.sum_changes(least, most)
+    base = rules.sums(start, start)
+    fall, rise = rules.sum_changes(least, most)
     slack = CLEARANCE * ROUNDING * size * (~rules.exact | (size > LARGEST_WHOLE))
     can_bind = (base + fall < rules.low + slack) | (base + rise > rules.high - slack)
 

@@ -50,7 +50,8 @@ class States:
         """``limits`` holds, by state, the most that formulas let each member fall and rise."""
         least, most = rules.step_limits
         if limits is not None:
-            least, most = np.fmax(least, -limits[:, 0]), np.fmin(most, limits[:, 1])
+            least = np.fmax(least, -limits[:, 0])
+            most = np.fmin(most, limits[:, 1])
         declared = ranges_within(rules, start, least, most)
         ranges = tightened(rules, start, declared)
         return cls(rules, columns, start, *ranges, declared.first, declared.last)
@@ -75,7 +76,8 @@ class States:
     def near(self, factor: float) -> "States":
         """The same states, with no step of more than ``factor`` times the value, or times 1."""
         limit = factor * np.fmax(np.abs(self.start), np.fmax(self.rules.unit, 1))
-        first, last = np.fmax(self.first, -limit), np.fmin(self.last, limit)
+        first = np.fmax(self.first, -limit)
+        last = np.fmin(self.last, limit)
         return replace(self, **ranges_within(self.rules, self.start, first, last)._asdict())
 
     @property
@@ -98,7 +100,8 @@ class States:
     @cached_property
     def n_steps(self) -> Array:
         """How many own steps other than 0 each feature has: infinite if it is continuous."""
-        unit, width = self.rules.unit, self.last - self.first
+        unit = self.rules.unit
+        width = self.last - self.first
         misses_zero = (self.first > 0) | (self.last < 0)
         count = np.rint(width / np.where(unit, unit, 1)) + misses_zero
         return np.where((unit == 0) & (width > 0), np.inf, count)
@@ -106,7 +109,8 @@ class States:
     def list_steps(self, state: StateIds, member: Members) -> tuple[Array, Array]:
         """Each own step other than 0 for pairs of a state and a feature, with its pair."""
         pair, number = unroll(self.n_steps[state, member])
-        first, unit = self.first[state, member][pair], self.rules.unit[member][pair]
+        first = self.first[state, member][pair]
+        unit = self.rules.unit[member][pair]
         multiple = np.rint(first / np.where(unit, unit, 1)) + number
         multiple += (first <= 0) & (multiple >= 0)  # skip the step of 0
         return pair, np.where(unit, multiple * unit, first)
@@ -125,7 +129,9 @@ class States:
 
     def changes(self, member: int) -> tuple[Array, Array, float]:
         """The extremes of a feature's changes other than 0, and their spacing (0 if continuous)."""
-        rules, fall, rise = self.rules, self.fall[:, member], self.rise[:, member]
+        rules = self.rules
+        fall = self.fall[:, member]
+        rise = self.rise[:, member]
         if not rules.per_unit[:, member].any():
             return self.first[:, member], self.last[:, member], rules.unit[member]
         if not rules.whole[member]:

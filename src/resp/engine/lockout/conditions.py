@@ -7,7 +7,8 @@ import numpy as np
 from resp.arrays import Array, Columns
 from resp.engine.lockout.domain import Domain
 
-ANY, ORDINARY = -2, -1
+ANY = -2
+ORDINARY = -1
 
 
 class Boxes(NamedTuple):

@@ -43,7 +43,9 @@ class Prover:
 
     def __init__(self, domain: Domain, problem: Problem) -> None:
         self._menus = Menus(domain, problem)
-        self.domain, self.problem, self.model = domain, problem, self._menus.model
+        self.domain = domain
+        self.problem = problem
+        self.model = self._menus.model
         for name in problem.applicants.derived:
             (profile,) = self.model.profiles([domain.names.index(name)]).values()
             domain.cuts |= {name: profile.cuts} if profile else {}
@@ -58,7 +60,8 @@ class Prover:
     @cached_property
     def _parts(self) -> list[Starts | Offers]:
         """Built for the first proof: where no row is a possible applicant, a menu may be empty."""
-        domain, menus = self.domain, self._menus
+        domain = self.domain
+        menus = self._menus
         parts: list[Starts | Offers] = []
         unlisted: list[Block] = []
         for free in find_blocks(domain.free, domain.actions.constraints):
@@ -88,7 +91,8 @@ class Prover:
 
     def _margins(self, boxes: Boxes, terms: list[Term]) -> Margins:
         """The terms hold all that the model sees, so they start from nothing."""
-        size, model = len(boxes.low), self.model
+        size = len(boxes.low)
+        model = self.model
         unfrozen = replace(self.problem.applicants, frozen=np.zeros((1, boxes.low.shape[1]), bool))
         nothing = Look(
             np.zeros((size, len(model.source))), np.zeros((size, len(model.ruled)), bool)

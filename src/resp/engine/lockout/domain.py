@@ -69,7 +69,8 @@ class Domain:
         is_derived = np.isin(self.names, list(everyone.derived))
         self.unbounded = list(compress(self.names, np.isnan(bounds).any(axis=0) & ~is_derived))
         # A row may lie outside the bounds, and a column may hold nothing but missing values.
-        self.low, self.high = np.fmin(bounds[0], seen[0]), np.fmax(bounds[1], seen[1])
+        self.low = np.fmin(bounds[0], seen[0])
+        self.high = np.fmax(bounds[1], seen[1])
         if reference is not None:
             usual = [_usual_range(reference.get(name), features[name]) for name in self.names]
             self.low, self.high = np.where(np.isnan(bounds), np.transpose(usual), bounds)
@@ -92,7 +93,8 @@ class Domain:
         self.is_category = np.array([features[name].type == "category" for name in self.names])
 
     def _freed(self, name: str, keeps_step: bool) -> Feature:
-        feature, at = self.actions.features[name], self.names.index(name)
+        feature = self.actions.features[name]
+        at = self.names.index(name)
         keys: dict[str, Any] = {"mutable": True, "direction": "both"}
         if isinstance(feature, Derived):
             return feature
@@ -125,7 +127,8 @@ class Domain:
 
     def holds(self, applicants: Applicants) -> Array:
         """Which rows are possible applicants."""
-        values, is_missing = applicants.values, np.isnan(applicants.values)
+        values = applicants.values
+        is_missing = np.isnan(applicants.values)
         is_derived = np.isin(self.names, list(applicants.derived))
         inside: Array = (self.low <= values) & (values <= self.high)
         inside |= applicants.frozen & ~is_missing
@@ -137,7 +140,8 @@ class Domain:
                 is_none(applicants.cells[name]) == self._holds_none[name]
             )
         for name, cuts in self.cuts.items():  # the proof is of the formula, not of a rounded cell
-            at, stored = applicants.column_of[name], pd.to_numeric(applicants.cells[name], "coerce")
+            at = applicants.column_of[name]
+            stored = pd.to_numeric(applicants.cells[name], "coerce")
             cells = cuts.searchsorted([np.asarray(stored, dtype=float), values[:, at]])
             inside[:, at] &= (cells[0] == cells[1]) | is_missing[:, at]
         inside[[fault.row for fault in find_faults(applicants)]] = False

@@ -32,8 +32,11 @@ class Lockout:
                 "Obstacles and regions need the model's structure, and this model is a black box: "
                 f"{problem.model.reason}. The book's reference lists the models that are read."
             )
-        self._problem, self._show = problem, show
-        self._actions, self._X, self._is_fixed = actions, X, fixed_in_X
+        self._problem = problem
+        self._show = show
+        self._actions = actions
+        self._X = X
+        self._is_fixed = fixed_in_X
         self._regions: dict[int, list[Region]] = {}
 
     def obstacles(self, rows: Rows, reference: pd.DataFrame | None) -> pd.DataFrame:

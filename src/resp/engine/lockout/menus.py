@@ -39,16 +39,21 @@ class Menu(NamedTuple):
     def term(self, offered: Array, span: tuple[Array, Array] | None = None) -> Term:
         """A list for each region, with the options offered to it, and trimmed to its span."""
         region, options = np.nonzero(offered)
-        some, has_any = self.take(options), offered.any(axis=1)
-        low, high, is_code = some.low, some.high, np.isnan(some.low)
+        some = self.take(options)
+        has_any = offered.any(axis=1)
+        low = some.low
+        high = some.high
+        is_code = np.isnan(some.low)
         if span is not None:
             least, most = (end[region, None] for end in span)
-            low, high = np.maximum(low, least), np.where(is_code, high, np.minimum(high, most))
+            low = np.maximum(low, least)
+            high = np.where(is_code, high, np.minimum(high, most))
         list_of = np.where(has_any, np.cumsum(has_any) - 1, -1)
         start = np.zeros((np.count_nonzero(has_any), len(self.columns)))
         lists = Lists(self.columns, list_of, start, list_of[region], low, high)
 
-        ends, error = np.where(is_code, 0, [low, high])[..., 0], np.zeros(len(start))
+        ends = np.where(is_code, 0, [low, high])[..., 0]
+        error = np.zeros(len(start))
         np.maximum.at(
             error, lists.owner, some.error + self.error_per_unit * np.abs(ends).max(axis=0)
         )
@@ -62,7 +67,9 @@ class Menus:
 
     def __init__(self, domain: Domain, problem: Problem) -> None:
         assert isinstance(problem.model, ReadModel)
-        self.domain, self.problem, self.model = domain, problem, problem.model
+        self.domain = domain
+        self.problem = problem
+        self.model = problem.model
         self.parts = {name for each in problem.applicants.derived.values() for name in each.names}
 
     def of_features(self, columns: list[int]) -> dict[int, Menu]:
@@ -81,7 +88,8 @@ class Menus:
     def _of_feature(self, column: int) -> Menu:
         """One feature's cells or values, and then its codes."""
         name = self.domain.names[column]
-        feature, codes = self.domain.actions.features[name], np.array(self.domain.codes(name))
+        feature = self.domain.actions.features[name]
+        codes = np.array(self.domain.codes(name))
         if not isinstance(feature, Numeric):  # an action may lead to a level that is no start
             every = np.setdiff1d(np.arange(feature.bounds[1] + 1.0), codes)
             values = every if feature.mutable else self.domain.levels(name)
@@ -107,13 +115,17 @@ class Menus:
         return Menu(columns, inputs, values, points, looks, level, error)
 
     def _of_cells(self, column: int, profile: Profile, codes: Menu) -> Menu:
-        name, cuts, (least, most) = self.domain.names[column], profile.cuts, profile.limits
+        name = self.domain.names[column]
+        cuts = profile.cuts
+        least, most = profile.limits
         if name in self.parts:
             ends = self.domain.low[column], self.domain.high[column]
             cuts = np.union1d(cuts, np.linspace(*ends, CELLS_OF_A_PART))
-        low, high = np.r_[least, np.nextafter(cuts, np.inf)], np.r_[cuts, most]
+        low = np.r_[least, np.nextafter(cuts, np.inf)]
+        high = np.r_[cuts, most]
         if self.domain.free[name].whole:
-            low, high = np.ceil(low), np.floor(high)
+            low = np.ceil(low)
+            high = np.floor(high)
         low, high = low[low <= high, None], high[low <= high, None]
         cell = profile.cuts.searchsorted(low[:, 0])
         looks = (
@@ -131,11 +143,9 @@ class Menus:
 
     def _few_values(self, column: int) -> Array:
         """The values of a feature that has no profile, if they can be listed."""
-        name, low, high = (
-            self.domain.names[column],
-            self.domain.low[column],
-            self.domain.high[column],
-        )
+        name = self.domain.names[column]
+        low = self.domain.low[column]
+        high = self.domain.high[column]
         feature = self.domain.free[name]
         if not feature.whole or high - low > self.problem.budget.steps:
             raise BudgetError(
@@ -146,7 +156,8 @@ class Menus:
 
     def _look(self, column: int, values: Array) -> Look:
         """A missing value is seen as in a row that has one, and fails every knock-out."""
-        inputs, is_known = self.model.inputs_of[column], ~np.isnan(values)
+        inputs = self.model.inputs_of[column]
+        is_known = ~np.isnan(values)
         looks = np.zeros((len(values), len(inputs)))
         fails = np.ones((len(values), np.count_nonzero(self.model.ruled == column)), dtype=bool)
         if is_known.any():

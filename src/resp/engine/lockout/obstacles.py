@@ -27,7 +27,8 @@ from resp.errors import ModelError
 PROBES = 9  # values of one feature, to see how much it promises
 ROWS_AT_ONCE = 2_000
 # A round of verdicts has a cost of its own, so a few rows try several sets each in one round.
-TRIES_AT_ONCE, MOST_AHEAD = 600, 3
+TRIES_AT_ONCE = 600
+MOST_AHEAD = 3
 HELD, FREED, FILLED = range(3)  # the last is freed, in a cell that was missing or a special code
 
 
@@ -75,14 +76,17 @@ def _gaps(problem: Problem) -> Iterator[tuple[Points, Array, Array]]:
 
 def _first_enough(trial: "_Trial", place: Array) -> tuple[Array, Array]:
     """For each row, the fewest of its first features that free it; or whether none surely do."""
-    counts, (size, width) = [1], place.shape
+    counts = [1]
+    size, width = place.shape
     while counts[-1] < width:
         counts.append(counts[-1] + 1 + counts[-1] // 3)
-    freed, is_sure = np.zeros(place.shape, dtype=bool), np.ones(size, dtype=bool)
+    freed = np.zeros(place.shape, dtype=bool)
+    is_sure = np.ones(size, dtype=bool)
     rows = np.arange(size)
     while len(rows) and counts:
         ahead = int(np.clip(TRIES_AT_ONCE // len(rows), 1, MOST_AHEAD))
-        now, counts = np.array(counts[:ahead]), counts[ahead:]
+        now = np.array(counts[:ahead])
+        counts = counts[ahead:]
         tried = (place[rows] < now[:, None, None]) & trial.can_be_freed[rows]
         answers = trial.has_recourse(np.tile(rows, len(now)), np.vstack(tried))
         works, is_known = (each.reshape(len(now), -1) for each in answers)
@@ -111,7 +115,8 @@ def _without_needless(trial: "_Trial", place: Array, freed: Array) -> tuple[Arra
         is_sure[rows[~is_known]] = False
         untried[rows, features] = works
 
-        rows, features = rows[works], features[works]
+        rows = rows[works]
+        features = features[works]
         last = best_of_each(rows, -place[rows, features])
         freed[rows[last], features[last]] = untried[rows[last], features[last]] = False
         has_changed[rows] = True
@@ -125,12 +130,15 @@ class _Trial:
     """Verdicts for some fixed rows, each with its own features freed."""
 
     def __init__(self, fixed: Problem, domain: Domain, free: Problem) -> None:
-        self.domain, self._original, self._free = domain, fixed.applicants.names, free.applicants
+        self.domain = domain
+        self._original = fixed.applicants.names
+        self._free = free.applicants
         applicants = self._read(fixed.applicants.frame(np.arange(len(fixed))))
         self.problem = replace(free, applicants=applicants, whole=free)
         _ = self.problem.at_start  # once, for all the parts of it
         self.is_frozen = self.problem.applicants.frozen
-        rules, names = domain.actions.constraints, domain.names
+        rules = domain.actions.constraints
+        names = domain.names
         in_group = np.isin(
             names, [n for rule in rules if isinstance(rule, Group) for n in rule.names]
         )
@@ -147,14 +155,16 @@ class _Trial:
 
     def most_promising_first(self, best: Points) -> Array:
         """For each row, the features by the score that each alone gives the row's best point."""
-        names, classifier = self.domain.names, self.problem.classifier
+        names = self.domain.names
+        classifier = self.problem.classifier
         every = np.arange(len(best))
         applicants = self._filled(every, np.zeros_like(self.is_frozen))
         points = applicants.points(every)
         points[:, [names.index(name) for name in self._original]] = best
         at_best = applicants.frame(every, points)
         promise = np.full(points.shape, -np.inf)
-        columns, there = np.flatnonzero(self.can_be_freed.any(axis=0)), self._read(at_best)
+        columns = np.flatnonzero(self.can_be_freed.any(axis=0))
+        there = self._read(at_best)
         is_full = ~there.frozen[:, columns].any(axis=0)
         for some in [columns[is_full], *columns[~is_full, None]]:
             promise[:, some] = self._highest_scores(there, some)
@@ -168,7 +178,8 @@ class _Trial:
 
     def _highest_scores(self, applicants: Applicants, columns: Columns) -> Array:
         """For each row, and each of these features moved alone. None of them stays frozen."""
-        frozen, questions = applicants.frozen.copy(), []
+        frozen = applicants.frozen.copy()
+        questions = []
         frozen[:, columns] = False
         problem = replace(self.problem, applicants=replace(applicants, frozen=frozen))
         for column in columns:
@@ -209,7 +220,8 @@ class _Trial:
 
     def _filled(self, rows: Rows, freed: Array) -> Applicants:
         """These rows, with an ordinary value in each freed cell that had none."""
-        applicants, fills = self.problem.applicants.take(rows), freed & self.is_frozen[rows]
+        applicants = self.problem.applicants.take(rows)
+        fills = freed & self.is_frozen[rows]
         if not fills.any():
             return applicants
         lowest = [
@@ -222,7 +234,8 @@ class _Trial:
         for name, formula in applicants.derived.items():
             parts = [applicants.column_of[part] for part in formula.names]
             frozen[:, applicants.column_of[name]] &= frozen[:, parts].any(axis=1)
-        thawed, every = replace(applicants, frozen=frozen), np.arange(len(rows))
+        thawed = replace(applicants, frozen=frozen)
+        every = np.arange(len(rows))
         return self._read(thawed.frame(every, np.where(fills, lowest, applicants.values)))
 
     def _read(self, X: pd.DataFrame) -> Applicants:
@@ -240,7 +253,8 @@ class _Blocks:
     def with_modes(self, block: Block, modes: Array) -> list[Block]:
         """Lifting a rule can part a block."""
         if (key := (block, modes.tobytes())) not in self._made:
-            mode_of, domain = dict(zip(block.features, modes.tolist(), strict=True)), self._domain
+            mode_of = dict(zip(block.features, modes.tolist(), strict=True))
+            domain = self._domain
             freed = {name for name, mode in mode_of.items() if mode != HELD}
             features = {
                 n: (domain.free if n in freed else domain.actions.features)[n] for n in mode_of

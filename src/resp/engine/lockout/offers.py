@@ -18,7 +18,8 @@ class Offers:
         self._spans = Spans(block, menus.domain)
         self._menus = each = list(menus.of_features(block.columns.tolist()).values())
         sizes = np.array([len(menu.level) for menu in each])
-        self._options, self._firsts = laid_end_to_end(sizes), sizes.cumsum() - sizes
+        self._options = laid_end_to_end(sizes)
+        self._firsts = sizes.cumsum() - sizes
         self._member = np.arange(len(each)).repeat(sizes)
         self._column = block.columns[self._member]
 
@@ -60,7 +61,8 @@ class Offers:
         """
         least, most = self._spans.of(boxes)
         is_beyond = ((least < self._lowest) | (most > self._highest))[:, self._member]
-        least, most = least[:, self._member], most[:, self._member]
+        least = least[:, self._member]
+        most = most[:, self._member]
         code = boxes.code[:, self._column]
         offered = np.where(
             self._is_code,

@@ -72,8 +72,10 @@ class Region:
         )
 
     def _clause(self, condition: dict[str, Any]) -> str:
-        actions, name = self._domain.actions, condition["feature"]
-        label, feature = actions.label(name), actions.features[name]
+        actions = self._domain.actions
+        name = condition["feature"]
+        label = actions.label(name)
+        feature = actions.features[name]
         words = {0: "no", 1: "yes"} if feature.type == "binary" else {}
         if "missing" in condition:
             return f"{label} is missing"
@@ -91,19 +93,25 @@ def find_regions(
     prover: Prover, fixed: Array, k: int, seed: int, show: bool | None
 ) -> list[Region]:
     """Up to ``k`` regions. ``fixed`` marks those of the prover's rows."""
-    domain, rows = prover.domain, np.flatnonzero(fixed)
+    domain = prover.domain
+    rows = np.flatnonzero(fixed)
     rows = rows[domain.holds(prover.problem.applicants.take(rows))]
     values = prover.problem.applicants.values[rows]
     first, kind = distinct(values.T)
     order = np.lexsort(values[first].T)  # so that the order of the rows changes nothing
-    rows, points, counts = rows[first][order], values[first][order], np.bincount(kind)[order]
+    rows = rows[first][order]
+    points = values[first][order]
+    counts = np.bincount(kind)[order]
     deepest_first = prover.model.margin(prover.problem.applicants, rows, points).argsort(
         kind="stable"
     )
 
-    random, pool, regions = np.random.default_rng(seed), None, []
+    random = np.random.default_rng(seed)
+    pool = None
+    regions = []
     edges = _edges(prover)
-    left, hopeful = counts.astype(float), np.ones(len(points), dtype=bool)
+    left = counts.astype(float)
+    hopeful = np.ones(len(points), dtype=bool)
     for _ in progress.bar(range(k), show, desc="Regions", leave=False):
         if (weights := left * hopeful).any():
             size = min(SEEDS // 2, int(np.count_nonzero(weights)))
@@ -137,7 +145,8 @@ def _admit(domain: Domain, boxes: Boxes, points: Array) -> Array:
 
 def _alone(domain: Domain, points: Array) -> Boxes:
     """For each point, the region that holds just it."""
-    columns, code = _columns(domain), np.full(points.shape, ANY)
+    columns = _columns(domain)
+    code = np.full(points.shape, ANY)
     code[:, columns] = codes_of(domain, columns, points[:, columns])
     low, high = (np.where(code == ORDINARY, points, end) for end in (domain.low, domain.high))
     return Boxes(low, high, code)
@@ -147,7 +156,8 @@ def _grown(
     prover: Prover, boxes: Boxes, points: Array, weights: Array, random: np.random.Generator
 ) -> Boxes:
     """The best that some proved regions grow to. ``weights`` counts the points to be covered."""
-    domain, columns = prover.domain, _columns(prover.domain)
+    domain = prover.domain
+    columns = _columns(prover.domain)
     if not len(boxes.low):
         return boxes
 
@@ -166,10 +176,12 @@ def _grown(
 
 def _edges(prover: Prover) -> dict[int, Array]:
     """For each feature with a range: its values, or some of the rows', evenly by share."""
-    applicants, found = prover.problem.applicants, {}
+    applicants = prover.problem.applicants
+    found = {}
     for column in _columns(prover.domain).tolist():
         values = np.sort(applicants.values[~applicants.frozen[:, column], column])
-        low, high = prover.domain.low[column], prover.domain.high[column]
+        low = prover.domain.low[column]
+        high = prover.domain.high[column]
         is_short = prover.domain.free[applicants.names[column]].whole and high - low < MOST_EDGES
         edges = np.arange(low, high + 1) if is_short else np.unique(values)
         if len(edges) > MOST_EDGES:
@@ -181,13 +193,16 @@ def _edges(prover: Prover) -> dict[int, Array]:
 
 def _shares(domain: Domain, boxes: Boxes, points: Array, weights: Array) -> Array:
     """For regions of one point: the share of the points that meets each of its two conditions."""
-    shares, columns = np.full((*boxes.low.shape, 2), weights.sum()), _columns(domain)
+    shares = np.full((*boxes.low.shape, 2), weights.sum())
+    columns = _columns(domain)
     for column, codes in zip(columns, codes_of(domain, columns, points[:, columns]).T, strict=True):
         values, place = np.unique(points[codes == ORDINARY, column], return_inverse=True)
         running = np.append(0, np.bincount(place, weights[codes == ORDINARY]).cumsum())
-        own, code = boxes.low[:, column], boxes.code[:, column]
+        own = boxes.low[:, column]
+        code = boxes.code[:, column]
         below, up_to = (running[values.searchsorted(own, side)] for side in ("left", "right"))
-        shares[:, column, LOW], shares[:, column, HIGH] = running[-1] - below, up_to
+        shares[:, column, LOW] = running[-1] - below
+        shares[:, column, HIGH] = up_to
         if domain.is_category[column]:
             shares[:, column] = (up_to - below)[:, None]
         shares[code >= 0, column] = (code[code >= 0, None] == codes) @ weights[:, None]
@@ -265,7 +280,8 @@ def _proved_at(prover: Prover, boxes: Boxes, moves: dict[End, float]) -> list[En
 def _conditions(domain: Domain, box: Boxes) -> tuple[dict[str, Any], ...]:
     found = {}
     for column in np.flatnonzero(box.code[0] != ANY):
-        name, (low, high, code) = domain.names[column], (part[0, column] for part in box)
+        name = domain.names[column]
+        low, high, code = (part[0, column] for part in box)
         feature = domain.free[name]
 
         def shown(value: float, feature: Any = feature) -> Any:

@@ -37,7 +37,8 @@ class Spans:
 
     def of(self, boxes: Boxes) -> tuple[Array, Array]:
         """For each region and feature, the least and the most new value."""
-        rules, (low, high, code) = self._rules, (part[:, self._columns] for part in boxes)
+        rules = self._rules
+        low, high, code = (part[:, self._columns] for part in boxes)
         steps = rules.step_limits[:, None].repeat(len(low), axis=1)
         ends = steps + [low, high]
         for (side, member), furthest in self._by_formula.items():
@@ -56,7 +57,8 @@ class Spans:
     def _within_bounds(
         self, low: Array, high: Array, least: Array, most: Array
     ) -> tuple[Array, Array]:
-        bounds, whole = self._rules.bounds, self._rules.whole
+        bounds = self._rules.bounds
+        whole = self._rules.whole
         least = least - ROUNDING * (np.abs(least) + np.abs(low)) * (least < low)
         most = most + ROUNDING * (np.abs(most) + np.abs(high)) * (most > high)
         least = np.fmin(low, np.fmax(least, bounds[0]))
@@ -68,7 +70,8 @@ def _after_own_steps(domain: Domain, name: str, side: int) -> Callable[[Boxes], 
     """Under a limit by a formula: each region's furthest value downwards, on side 0, or upwards."""
     from resp.engine.search.intervals import formula_range  # it loads numba
 
-    formula, outward = domain.actions._formulas[name, LIMITS[side]], 1 if side else -1
+    formula = domain.actions._formulas[name, LIMITS[side]]
+    outward = 1 if side else -1
     names = list(dict.fromkeys([name, *formula.names]))
     columns = [domain.names.index(each) for each in names]
     steps = encoded([formula], {each: at for at, each in enumerate(names)})
@@ -76,7 +79,8 @@ def _after_own_steps(domain: Domain, name: str, side: int) -> Callable[[Boxes], 
 
     @cache  # a region grows by one condition at a time, and most leave these ranges alone
     def furthest(*ends: float) -> float:
-        (low, high), found = np.reshape(ends, (2, -1)), -math.inf
+        low, high = np.reshape(ends, (2, -1))
+        found = -math.inf
         for piece in _pieces(ends[0], ends[len(names)])[::-outward]:
             low[0], high[0] = piece
             limit = formula_range(*steps, low, high)[1]

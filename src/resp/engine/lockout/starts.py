@@ -61,7 +61,9 @@ def list_starts(block: Block, menus: Menus) -> Starts | None:
         return None
     if (starts := _possible(block, menus.domain)) is None:
         return None
-    codes, owners, points = codes_of(menus.domain, block.columns, starts), [], []
+    codes = codes_of(menus.domain, block.columns, starts)
+    owners = []
+    points = []
     alone = Block(block.features, block.constraints, np.arange(len(block.columns)))
     for states, rows, state in alone.states(starts, codes != ORDINARY, None):
         owner, own, too_large = list_on_grid(states, MOST_PAIRS // len(starts))
@@ -70,12 +72,14 @@ def list_starts(block: Block, menus: Menus) -> Starts | None:
         is_valid = states.rules.holds(states.start, states.start)[owner].all(axis=1)
         owners.append(rows[np.argsort(state)][owner[is_valid]])
         points.append(states.move(own[is_valid], owner[is_valid]))
-    owner, menu = np.concatenate(owners), menus.of_points(block.columns, np.vstack(points))
+    owner = np.concatenate(owners)
+    menu = menus.of_points(block.columns, np.vstack(points))
 
     is_part = np.array([name in menus.parts for name in block.features])
     if only_adds := menus.model.trees is None and not is_part.any():
         best = best_of_each(owner, -menu.level)
-        owner, menu = owner[best], menu.take(best)
+        owner = owner[best]
+        menu = menu.take(best)
     first, option = distinct([menu.level, *menu.looks.T, *menu.high.T[is_part]])
     pairs = np.ones(len(owner), dtype=bool), (owner, option)
     reaches = sparse.csr_matrix(pairs, (len(starts), len(first)))
@@ -84,7 +88,8 @@ def list_starts(block: Block, menus: Menus) -> Starts | None:
 
 def _possible(block: Block, domain: Domain) -> Array | None:
     """The values that the block can hold, with any of its features missing or special."""
-    names, found = list(block.features), []
+    names = list(block.features)
+    found = []
     choices = [[None, *domain.codes(name)] for name in names]
     if math.prod(map(len, choices)) > MOST_PATTERNS:
         return None

@@ -58,7 +58,9 @@ class Lists(NamedTuple):
 
     def nearest(self, options: Array) -> Array:
         """In each of these options, the values nearest to the start."""
-        low, high, start = self.low[options], self.high[options], self.start[self.owner[options]]
+        low = self.low[options]
+        high = self.high[options]
+        start = self.start[self.owner[options]]
         if self.unit != 0:
             return start.clip(low, high)
         # A step that only rounding could tell from none would be lost.
@@ -69,12 +71,14 @@ class Lists(NamedTuple):
         """A value in each option. The middle of a continuous cell is safe from rounding."""
         if self.unit != 0:
             return self.nearest(options)
-        low, high = self.low[options], self.high[options]
+        low = self.low[options]
+        high = self.high[options]
         return tidy(low / 2 + high / 2, np.fmax(-low, high)).clip(low, high)
 
     def further(self, options: Array, values: Array, changes: Array) -> Array:
         """A range's values after more changes, as far as these options go."""
-        moved, owner = values + changes, self.owner[options]
+        moved = values + changes
+        owner = self.owner[options]
         if self.unit:
             moved = self._after(owner, np.rint((moved - self.start[owner, 0]) / self.unit))
         return moved.clip(self.low[options, 0], self.high[options, 0])
@@ -82,7 +86,8 @@ class Lists(NamedTuple):
     def rates(self, costs: Costs) -> tuple[Array, Array]:
         """For each list of one feature, the least that a change costs, and each unit of it."""
         assert self.states is not None and self.members is not None
-        (member,), (fee, price) = self.members, costs.rates(self.states)
+        (member,) = self.members
+        fee, price = costs.rates(self.states)
         is_pushed = self.states.rules.per_unit[:, member].any()  # so a change may be no step
         return fee[:, member] * ~is_pushed, price[:, member] * ~is_pushed
 
@@ -90,7 +95,8 @@ class Lists(NamedTuple):
         """The least that each option costs."""
         if self.states is not None and self.own is not None:
             return costs.of(self.states, self.own, self.owner)
-        (fee, price), start = self.rates(costs), self.start[self.owner]
+        fee, price = self.rates(costs)
+        start = self.start[self.owner]
         distance = np.abs(start.clip(self.low, self.high) - start)[:, 0]
         return fee[self.owner] * (distance > 0) + price[self.owner] * distance
 
@@ -100,7 +106,8 @@ class Lists(NamedTuple):
             return self
         first, last = (cuts.searchsorted(end[:, 0]) for end in (self.low, self.high))
         parent, place = unroll(last - first + 1)
-        edges, cell = np.concatenate([[-np.inf], cuts, [np.inf]]), first[parent] + place
+        edges = np.concatenate([[-np.inf], cuts, [np.inf]])
+        cell = first[parent] + place
         return self._parts(parent, edges[cell], edges[cell + 1])
 
     def finer(self, options: Array) -> "Lists":
@@ -112,20 +119,25 @@ class Lists(NamedTuple):
         around_start = ((self.low <= start) & (start <= self.high))[:, 0]
         counts[around_start & (counts[self.firsts] > 1)[self.owner]] = FINER + 2
         parent, place = unroll(counts)
-        low, high = self.low[parent, 0], self.high[parent, 0]
+        low = self.low[parent, 0]
+        high = self.high[parent, 0]
         above = np.fmin(low + (high - low) * place / FINER, np.nextafter(high, -np.inf))
         above[place == counts[parent] - 1] = np.inf
         return self._parts(parent, np.where(place == 0, -np.inf, np.roll(above, 1)), above)
 
     def _parts(self, parent: Array, below: Array, above: Array) -> "Lists":
         """Of each parent option, the values that exceed ``below`` and are at most ``above``."""
-        owner, low, high = self.owner[parent], self.low[parent, 0], self.high[parent, 0]
-        raised, lowered = np.flatnonzero(below >= low), np.flatnonzero(above < high)
+        owner = self.owner[parent]
+        low = self.low[parent, 0]
+        high = self.high[parent, 0]
+        raised = np.flatnonzero(below >= low)
+        lowered = np.flatnonzero(above < high)
         if self.unit:
             low[raised] = self._on_grid(owner[raised], below[raised], further=1)
             high[lowered] = self._on_grid(owner[lowered], above[lowered], further=0)
         else:
-            low[raised], high[lowered] = np.nextafter(below[raised], np.inf), above[lowered]
+            low[raised] = np.nextafter(below[raised], np.inf)
+            high[lowered] = above[lowered]
         kept = low <= high
         return self._replace(owner=owner[kept], low=low[kept, None], high=high[kept, None])
 

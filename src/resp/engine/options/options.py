@@ -167,16 +167,19 @@ class Options:
     @cached_property
     def margins(self) -> Margins:
         """For a model that was read."""
-        problem, model = self.problem, self.problem.model
+        problem = self.problem
+        model = self.problem.model
         assert isinstance(model, ReadModel)
         points = list(self.listed)
         ranges: list[Lists] = []
         for lists in (each for some in self.unlisted for each in _independent(problem, some)):
             (points if lists.unit is None else ranges).append(lists)
         profiles = model.profiles(int(lists.columns[0]) for lists in ranges)
-        terms, rough = terms_of_points(model, points), np.full(len(problem), -1)
+        terms = terms_of_points(model, points)
+        rough = np.full(len(problem), -1)
         for lists in ranges:
-            rows, profile = np.flatnonzero(lists.list_of >= 0), profiles[int(lists.columns[0])]
+            rows = np.flatnonzero(lists.list_of >= 0)
+            profile = profiles[int(lists.columns[0])]
             if profile is None:
                 rough[rows] = lists.columns[0]
                 continue
@@ -186,7 +189,8 @@ class Options:
         return self.margins_with(terms, rough)
 
     def margins_with(self, terms: list[Term], rough: Array) -> Margins:
-        problem, applicants = self.problem, self.problem.applicants
+        problem = self.problem
+        applicants = self.problem.applicants
         assert isinstance(problem.model, ReadModel)
         every = np.arange(len(problem)), applicants.values
         margins = margins_of(problem.model, applicants, *every, problem.at_start, terms)
@@ -225,7 +229,8 @@ def _steps(
     for states, its_rows, states_by_row in lots:
         at, place = match(rows, its_rows)
         if len(at):
-            state, new = states_by_row[place], points[at[:, None], states.columns]
+            state = states_by_row[place]
+            new = points[at[:, None], states.columns]
             yield states, at, state, states.rules.own_steps(states.start[state], new)
 
 
@@ -261,7 +266,8 @@ def _independent(problem: Problem, some: RowStates) -> Iterator[Lists]:
 
 
 def _values(n_rows: int, some: RowStates, member: int) -> Lists:
-    states, feature = some.states, some.states.rules.features[member]
+    states = some.states
+    feature = some.states.rules.features[member]
     first, last, unit = states.changes(member)
     owner, place = unroll(np.rint((last - first) / unit) + 2)
     changes = (np.rint(first / unit)[owner] + place - 1) * unit * (place > 0)
@@ -282,7 +288,8 @@ def _values(n_rows: int, some: RowStates, member: int) -> Lists:
 
 def _ranges(n_rows: int, some: RowStates, member: int) -> Lists:
     """To stay, or any value of the range. Each row has its own list, which it may cut finer."""
-    states, every = some.states.take(some.state), np.arange(len(some.rows))
+    states = some.states.take(some.state)
+    every = np.arange(len(some.rows))
     first, last, unit = states.changes(member)
     ends = states.after(member, np.append(first, last), np.append(every, every)).reshape(2, -1)
     low, high = (np.column_stack([states.start[:, member], end]).ravel() for end in ends)

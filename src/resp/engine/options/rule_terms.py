@@ -22,18 +22,19 @@ def terms_of_rules(lots: list[RowStates], wanted: Array) -> list[Term]:
             members = np.flatnonzero(weights * states.rules.movable)
             if len(members) < 2:
                 continue
-            weights, start = weights[members], states.start[:, members]
+            weights = weights[members]
+            start = states.start[:, members]
             size = (np.abs(start) + np.fmax(-states.fall, states.rise)[:, members]) @ np.abs(
                 weights
             )
-            slack, endless = CLEARANCE * ROUNDING * size, np.full(len(states), np.inf)
-            low, high = start @ weights + least - slack, start @ weights + most + slack
+            slack = CLEARANCE * ROUNDING * size
+            endless = np.full(len(states), np.inf)
+            low = start @ weights + least - slack
+            high = start @ weights + most + slack
             lows = np.column_stack([-endless, low, np.nextafter(high, endless)]).reshape(-1, 1)
             highs = np.column_stack([np.nextafter(low, -endless), high, endless]).reshape(-1, 1)
-            owner, level = (
-                np.arange(len(states)).repeat(3),
-                np.tile([-np.inf, 0, -np.inf], len(states)),
-            )
+            owner = np.arange(len(states)).repeat(3)
+            level = np.tile([-np.inf, 0, -np.inf], len(states))
             lists = Lists(members[:0], list_of, np.zeros((len(states), 1)), owner, lows, highs)
             formula = _weighted_sum([states.rules.names[member] for member in members], weights)
             no_inputs = members[:0], np.zeros((len(owner), 0))
@@ -43,7 +44,8 @@ def terms_of_rules(lots: list[RowStates], wanted: Array) -> list[Term]:
 
 def _sums(states: States) -> Iterator[tuple[Array, Array, Array]]:
     """Each weighted sum of changes that always has limits, with those of each state."""
-    rules, (below, above) = states.rules, states.rules.room(states.start)
+    rules = states.rules
+    below, above = states.rules.room(states.start)
     has_no_alternative = np.bincount(rules.rule_of)[rules.rule_of[rules.alternative_of]] == 1
     for span in np.flatnonzero(has_no_alternative):
         yield rules.on_new[:, span], below[:, span], above[:, span]

@@ -90,9 +90,12 @@ def terms_of_points(model: ReadModel, everyone: list[Lists]) -> list[Term]:
 
 
 def term_of(model: ReadModel, lists: Lists, inputs: Array, seen: Look) -> Term:
-    level, error, looks = np.zeros(len(lists.owner)), np.zeros(len(lists.start)), seen.inputs
+    level = np.zeros(len(lists.owner))
+    error = np.zeros(len(lists.start))
+    looks = seen.inputs
     if isinstance(linear := model.structure, LinearModel):
-        weights, firsts = linear.weights[inputs], lists.firsts
+        weights = linear.weights[inputs]
+        firsts = lists.firsts
         level = (looks - looks[firsts[lists.owner]]) @ weights
         error = linear.relative_error * np.maximum.reduceat(np.abs(looks) @ np.abs(weights), firsts)
         looks = looks[:, weights != 0]
@@ -101,8 +104,10 @@ def term_of(model: ReadModel, lists: Lists, inputs: Array, seen: Look) -> Term:
 
 def term_of_range(model: ReadModel, lists: Lists, profile: Profile) -> Term:
     """For lists of one feature, in which no option crosses a cut."""
-    cell, start = profile.cuts.searchsorted(lists.low[:, 0]), lists.start[:, 0]
-    inputs, looks = model.inputs_of[lists.columns[0]], profile.looks[cell]
+    cell = profile.cuts.searchsorted(lists.low[:, 0])
+    start = lists.start[:, 0]
+    inputs = model.inputs_of[lists.columns[0]]
+    looks = profile.looks[cell]
     level = np.where(profile.passes[cell], 0, -np.inf)
     if model.trees:
         return Term(lists, inputs, looks, level, np.zeros(len(start)))
@@ -137,16 +142,20 @@ def margins_of(
     moves = np.zeros((len(rows), len(applicants.names) + 1), dtype=bool)  # -1 is no feature
     for term in terms:
         moves[:, term.lists.columns] |= term.lists.list_of[:, None] >= 0
-    structure, rough, terms = model.structure, np.full(len(rows), -1), list(terms)
+    structure = model.structure
+    rough = np.full(len(rows), -1)
+    terms = list(terms)
     if isinstance(structure, LinearModel):
-        base, tolerance = structure.margin(look.inputs), structure.tolerance(np.abs(look.inputs))
+        base = structure.margin(look.inputs)
+        tolerance = structure.tolerance(np.abs(look.inputs))
     else:
         base, tolerance = (
             np.full(len(rows), each) for each in (structure.intercept, structure.tolerance)
         )
 
     for name, formula in applicants.derived.items():
-        column, parts = applicants.column_of[name], [applicants.column_of[n] for n in formula.names]
+        column = applicants.column_of[name]
+        parts = [applicants.column_of[n] for n in formula.names]
         inputs = model.inputs_of[column]
         has_axes[column] = goes_missing[column] = has_axes[parts].any()
         follows = moves[:, parts].any(axis=1) & ~applicants.frozen[rows, column]
@@ -177,7 +186,9 @@ def _term_of_formula(
     high = np.r_[profile.cuts, math.inf, math.nan][:, None]
     one_list = np.zeros((1, 1)), np.zeros(len(low), dtype=int)
     lists = Lists(np.array([column]), np.where(follows, 0, -1), *one_list, low, high)
-    inputs, look, level = model.inputs_of[column], profile.looks[:1], 0.0
+    inputs = model.inputs_of[column]
+    look = profile.looks[:1]
+    level = 0.0
     try:
         missing = model.look_at_missing(column)
     except RespError:  # the model refuses it, and says so itself if a row can get there
@@ -190,5 +201,6 @@ def _term_of_formula(
     levels = np.r_[np.where(profile.passes, profile.level, -np.inf), level]
     if column in model.ruled:
         levels[-1] = -np.inf
-    looks, error = np.vstack([profile.looks, look]), np.array([profile.error])
+    looks = np.vstack([profile.looks, look])
+    error = np.array([profile.error])
     return Term(lists, inputs, looks, levels, error, profile.slope, formula, profile.error_per_unit)

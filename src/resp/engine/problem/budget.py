@@ -47,7 +47,8 @@ class Budget:
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
-            value, whole = getattr(self, field.name), field.type is int
+            value = getattr(self, field.name)
+            whole = field.type is int
             kind = numbers.Integral if whole else numbers.Real
             if not isinstance(value, kind) or not 0 < float(value) < math.inf:
                 need = "a whole number" if whole else "a finite number"
@@ -73,6 +74,7 @@ def sample_size(epsilon: float = 0.01, alpha: float = 0.05) -> int:
 
 def clopper_pearson(hits: Array, tries: Array, confidence: float) -> tuple[Array, Array]:
     """The exact two-sided interval. SciPy's ``binomtest`` gives it for one count at a time."""
-    tail, misses = (1 - confidence) / 2, tries - hits
+    tail = (1 - confidence) / 2
+    misses = tries - hits
     low = np.where(hits > 0, betaincinv(hits.clip(min=1), misses + 1, tail), 0)
     return low, np.where(misses > 0, betaincinv(hits + 1, misses.clip(min=1), 1 - tail), 1)

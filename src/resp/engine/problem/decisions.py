@@ -50,8 +50,11 @@ def distinct_applicants(everyone: Applicants, classifier: Classifier) -> tuple[P
 
 
 def decide(problem: Problem) -> Decisions:
-    applicants, classifier, rows = problem.applicants, problem.classifier, np.arange(len(problem))
-    approved, causes = np.zeros(len(rows), dtype=bool), np.full(len(rows), "", dtype=object)
+    applicants = problem.applicants
+    classifier = problem.classifier
+    rows = np.arange(len(problem))
+    approved = np.zeros(len(rows), dtype=bool)
+    causes = np.full(len(rows), "", dtype=object)
 
     def model_approves(frame: pd.DataFrame) -> Array:
         is_out = classifier.is_knocked_out(frame)
@@ -82,7 +85,8 @@ def decide(problem: Problem) -> Decisions:
 
 def _check_no_infinity(problem: Problem, is_decided: Array) -> None:
     """A model that takes an infinite ratio may not treat it as the missing value that we send."""
-    applicants, classifier = problem.applicants, problem.classifier
+    applicants = problem.applicants
+    classifier = problem.classifier
     guarded = {rule.column for rule in classifier.knock_outs}  # both of them fail a knock-out
     for name in applicants.derived:
         is_open = name in classifier.reads and name not in guarded

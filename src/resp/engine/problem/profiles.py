@@ -81,9 +81,11 @@ def _merged(old: _Probed | None, new: _Probed) -> _Probed:
 
 
 def _between_unlike(probed: _Probed) -> Array:
-    left, right = probed.places[:-1], probed.places[1:]
+    left = probed.places[:-1]
+    right = probed.places[1:]
     is_open = probed.differ & (right - 1 > left)
-    left, right = left[is_open, None], right[is_open, None]
+    left = left[is_open, None]
+    right = right[is_open, None]
     n_parts = 2 + PROBES_AT_ONCE // (len(left) + 1)
     gap = (right // n_parts - left // n_parts).clip(min=1)  # divided first, lest it overflow
     return np.unique(np.minimum(left + gap * np.arange(1, n_parts), right - 1))

@@ -178,9 +178,11 @@ def _read(
 
 def _random_points(applicants: Applicants) -> Points:
     """A reachable point for each row, with a random step in every block that allows one."""
-    points, random = applicants.values.copy(), np.random.default_rng(0)
+    points = applicants.values.copy()
+    random = np.random.default_rng(0)
     for states, rows, state in applicants.states():
-        each, every = states.take(state), np.arange(len(rows))
+        each = states.take(state)
+        every = np.arange(len(rows))
         member = (random.random(each.start.shape) * (each.n_steps > 0)).argmax(axis=1)
         step = random_steps(each, random, len(rows))[every, member]
         attempt, own, _ = complete(each, every, member, step, Limits(points=1_000))

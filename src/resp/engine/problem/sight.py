@@ -43,8 +43,10 @@ class ReadModel:
     def __init__(
         self, structure: Structure, classifier: Classifier, example: Applicants, batch_size: int
     ) -> None:
-        self.structure, self._classifier = structure, classifier
-        self._example, self._batch_size = example, batch_size
+        self.structure = structure
+        self._classifier = classifier
+        self._example = example
+        self._batch_size = batch_size
         self.source, self.ruled = (
             np.array([example.column_of.get(name, -1) for name in names], dtype=int)
             for names in (structure.inputs.source, [rule.column for rule in classifier.knock_outs])
@@ -57,7 +59,8 @@ class ReadModel:
         self._missing: dict[int, Look] = {}
 
     def look(self, applicants: Applicants, rows: Rows, points: Points) -> Look:
-        every, found = np.arange(len(self.source)), []
+        every = np.arange(len(self.source))
+        found = []
         for first in range(0, len(rows), self._batch_size):
             part = slice(first, first + self._batch_size)
             frame = applicants.frame(rows[part], points[part], self._classifier.reads)
@@ -78,7 +81,8 @@ class ReadModel:
 
     def look_at_values(self, values: list[tuple[int, Array]]) -> list[Look]:
         """For each pair of a feature and some values, the look of that feature's inputs."""
-        known, new = dict(self._looks), {}
+        known = dict(self._looks)
+        new = {}
         for column, some in values:
             old = known[column][0] if column in known else some[:0]
             if not len(old) or (old.take(old.searchsorted(some), mode="clip") != some).any():
@@ -120,7 +124,8 @@ class ReadModel:
 
     def _probe(self, values: Mapping[int, Array]) -> dict[int, Look]:
         """Each input depends on one feature, so one table can try values of them all."""
-        names, found = self._example.names, {column: list[Look]() for column in values}
+        names = self._example.names
+        found = {column: list[Look]() for column in values}
         for first in range(0, max(map(len, values.values()), default=0), self._batch_size):
             batch = {
                 c: v[first : first + self._batch_size] for c, v in values.items() if len(v) > first
@@ -128,9 +133,11 @@ class ReadModel:
             frame = self._example.probes(
                 {names[c]: v for c, v in batch.items()}, self._classifier.reads
             )
-            inputs, fails = self._inputs(frame), self._classifier.fails(frame)
+            inputs = self._inputs(frame)
+            fails = self._classifier.fails(frame)
             for column, some in batch.items():
-                mine, size = self.inputs_of[column], len(some)
+                mine = self.inputs_of[column]
+                size = len(some)
                 ranked = self._ranked(inputs[:size, mine], mine)
                 found[column].append(Look(ranked, fails[:size, self.ruled == column]))
         return {
@@ -141,7 +148,8 @@ class ReadModel:
         seeds = {column: found for column in columns if (found := self._seeds(column))}
         try:
             with np.errstate(over="ignore"):
-                cells, ends = find_cuts(self._steps, seeds), self._far_apart(seeds)
+                cells = find_cuts(self._steps, seeds)
+                ends = self._far_apart(seeds)
         except RespError:  # the preprocessing refuses some value: find out whose
             if len(columns) == 1:
                 return {columns[0]: None}
@@ -152,8 +160,10 @@ class ReadModel:
         }
 
     def _seeds(self, column: int) -> Seeds | None:
-        name, inputs = self._example.names[column], self.inputs_of[column].tolist()
-        feature, origins = self._example.features[name], self.structure.inputs.origins
+        name = self._example.names[column]
+        inputs = self.inputs_of[column].tolist()
+        feature = self._example.features[name]
+        origins = self.structure.inputs.origins
         if isinstance(feature, Levelled):
             return None
         rules = self._classifier.knock_outs
@@ -191,7 +201,8 @@ class ReadModel:
 
     def _far_apart(self, seeds: Mapping[int, Seeds]) -> dict[int, tuple[Array, Array]]:
         """For a linear model: two values of each feature, and its smooth inputs at them."""
-        values, origins = {}, self.structure.inputs.origins
+        values = {}
+        origins = self.structure.inputs.origins
         for column in seeds if self.trees is None else ():
             usual = [(origins[i].offset, origins[i].scale) for i in self.inputs_of[column]]
             far = FAR * np.nanmax(np.abs([(1, 1), *usual]))
@@ -213,7 +224,8 @@ class ReadModel:
         if not isinstance(model := self.structure, LinearModel) or ends is None:
             return profile
         (left, right), (at_left, at_right) = ends
-        weights, is_step = model.weights[self.inputs_of[column]], self._is_step(column)
+        weights = model.weights[self.inputs_of[column]]
+        is_step = self._is_step(column)
         slopes = (at_right - at_left) / (right - left)
         origins = [model.inputs.origins[input_] for input_ in self.inputs_of[column]]
         # Each scaler knows the value that it takes to 0. From the far probes, that is less precise.

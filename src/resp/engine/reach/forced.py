@@ -50,12 +50,16 @@ def complete(
     that rule, so no block is ever listed whole. A wide member moves as little as it can.
     The attempts on one feature from one state share one allowance of tries.
     """
-    rules, width = states.rules, len(states.rules.names)
-    attempt, own = np.arange(len(state)), np.zeros((len(state), width))
+    rules = states.rules
+    width = len(states.rules.names)
+    attempt = np.arange(len(state))
+    own = np.zeros((len(state), width))
     own[attempt, member] = step
     pair = state * width + member
     allowance = np.full(len(states) * width, limits.points / max(1, rules.mutable.sum() - 1))
-    done_attempt, done_own, given_up = attempt[:0], own[:0], attempt[:0]
+    done_attempt = attempt[:0]
+    done_own = own[:0]
+    given_up = attempt[:0]
 
     waiting = [_Drafts(attempt, own, (own == 0) & (states.n_steps[state] > 0))]
     while waiting:  # each turn decides one more feature of its drafts, or halves them
@@ -73,7 +77,8 @@ def complete(
         parent, lever = np.nonzero(levers)
         moved = drafts.own[parent] + np.eye(width)[lever]
         fresh = ~has_smaller(drafts.attempt[parent], moved, done_attempt, done_own, strictly=False)
-        parent, lever = parent[fresh], lever[fresh]
+        parent = parent[fresh]
+        lever = lever[fresh]
 
         n_steps = here.n_steps[parent, lever]
         tries = np.where(n_steps > limits.wide, np.count_nonzero(rules.slope, 1)[lever], n_steps)
@@ -96,8 +101,11 @@ def complete(
 
 def _levers(here: States, drafts: _Drafts, broken: Array) -> Array:
     """The features with which to mend each draft's broken rule that has the fewest of them."""
-    rules, own, undecided = here.rules, drafts.own, drafts.undecided
-    least, most = own + undecided * here.least, own + undecided * here.most
+    rules = here.rules
+    own = drafts.own
+    undecided = drafts.undecided
+    least = own + undecided * here.least
+    most = own + undecided * here.most
     hopeful = rules.might_hold(here.start, least, most)
     rule = np.where(broken, undecided @ rules.levers.T.astype(float), np.inf).argmin(axis=1)
     return rules.levers[rule] & undecided & hopeful[:, None]
@@ -108,7 +116,8 @@ def _mended(
 ) -> _Drafts:
     """A new draft for each step worth trying on each of these pairs of a draft and a lever."""
     pair, step = _mending_steps(here, drafts.own, parent, lever, here.n_steps[parent, lever] > wide)
-    parent, lever = parent[pair], lever[pair]
+    parent = parent[pair]
+    lever = lever[pair]
     # The levers before this one had their own turn, so here they stay still.
     had_turn = levers[parent] & (np.arange(levers.shape[1]) <= lever[:, None])
     own = drafts.own[parent]
@@ -122,10 +131,12 @@ def _mending_steps(
     """The steps to try on each lever: all of them, or for a wide one, where a rule turns."""
     narrow = np.flatnonzero(~is_wide)
     pair, size = here.list_steps(parent[narrow], lever[narrow])
-    pairs, sizes = [narrow[pair]], [size]
+    pairs = [narrow[pair]]
+    sizes = [size]
     for j in np.unique(lever[is_wide]):
         chosen = np.flatnonzero(is_wide & (lever == j))
-        at, unit = parent[chosen], here.rules.unit[j]
+        at = parent[chosen]
+        unit = here.rules.unit[j]
         start, first, last = (part[at, j, None] for part in (here.start, here.first, here.last))
         turns = snap(here.rules.crossings(here.start[at], own[at], j).clip(first, last), unit)
         # Just past the turn where an inequality is strict, by enough to show in float32.
@@ -141,7 +152,8 @@ def _mending_steps(
 
 def _least_of_wide(states: States, actions: Actions, attempt: Array, wide: int) -> Array:
     """Of the completions that differ only in how far wide features move, the least."""
-    own, is_wide = actions.own, states.n_steps[actions.state] > wide
+    own = actions.own
+    is_wide = states.n_steps[actions.state] > wide
     if not is_wide.any():
         return np.arange(len(own))
     same = distinct([attempt, *np.where(is_wide, own != 0, own).T])[1]
@@ -160,10 +172,12 @@ def has_smaller(
     attempt: Array, own: OwnSteps, others: Array, their_own: Array, strictly: bool
 ) -> Array:
     """Whether, for the same attempt, one of the others steps on a subset of the features."""
-    mine, theirs = np.packbits(own != 0, axis=1), np.packbits(their_own != 0, axis=1)
+    mine = np.packbits(own != 0, axis=1)
+    theirs = np.packbits(their_own != 0, axis=1)
     kinds = distinct([others, *theirs.T])[0]
     me, other = match(attempt, others[kinds])
-    mine, theirs = mine[me], theirs[kinds][other]
+    mine = mine[me]
+    theirs = theirs[kinds][other]
     smaller = ~(theirs & ~mine).any(axis=1)
     if strictly:
         smaller &= (theirs != mine).any(axis=1)

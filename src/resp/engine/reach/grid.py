@@ -16,8 +16,10 @@ def list_on_grid(
     30 levels never holds more than a few dozen points. With ``only``, just those features
     are stepped, and the result keeps what the others could still complete.
     """
-    rules, n_steps = states.rules, states.n_steps
-    state, own = np.arange(len(states)), np.zeros_like(states.start)
+    rules = states.rules
+    n_steps = states.n_steps
+    state = np.arange(len(states))
+    own = np.zeros_like(states.start)
     too_large = np.zeros(len(states), dtype=bool)
     undecided = rules.mutable.copy()
     for j in np.flatnonzero(rules.mutable if only is None else only):
@@ -31,7 +33,8 @@ def list_on_grid(
         parent, step = states.list_steps(state, np.full(len(state), j))
         stepped = own[parent]
         stepped[:, j] = step
-        state, own = np.concatenate([state, state[parent]]), np.vstack([own, stepped])
+        state = np.concatenate([state, state[parent]])
+        own = np.vstack([own, stepped])
 
         undecided[j] = False
         if undecided.any():
@@ -39,7 +42,8 @@ def list_on_grid(
             keep = rules.might_hold(states.start[state], least, most)
         else:
             keep = states.allows(own, state)
-        state, own = state[keep], own[keep]
+        state = state[keep]
+        own = own[keep]
     too_large |= np.bincount(state, minlength=len(states)) > limit
     return state[~too_large[state]], own[~too_large[state]], too_large
 

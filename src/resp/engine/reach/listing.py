@@ -42,7 +42,8 @@ def list_points(states: States, method: Method, limits: Limits) -> list[Array | 
         listed = [None if large else part for part, large in zip(parts, too_large, strict=True)]
         unlisted &= too_large
     for s in np.flatnonzero(unlisted).tolist() if method != "grid" else ():
-        one, most = states.take([s]), min(limits.points, MOST_POINTS_BY_SOLVER[method])
+        one = states.take([s])
+        most = min(limits.points, MOST_POINTS_BY_SOLVER[method])
         # The solver pays off where the grid is huge but nearly empty.
         if method == "mip" or len(wander(one, most * 4, seed=0)) <= most // 4:
             from resp.engine.reach.solve_and_cut import list_by_solving  # it loads CVXPY

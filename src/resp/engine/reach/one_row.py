@@ -90,7 +90,8 @@ class OneRow:
         can_move = np.isin(mine.names, mine.movable) & ~mine.frozen & ~theirs.frozen
         reached = ((same | can_move) & ~theirs.wrong & ~theirs.stale).all(axis=1)
         for name in points.columns.difference(mine.names).intersection(list(mine.cells)):
-            column, value = points[name], mine.cells[name][0]
+            column = points[name]
+            value = mine.cells[name][0]
             reached &= (column.isna() if pd.isna(value) else column.isin([value])).to_numpy()
         narrow = any(is_narrow_float(theirs.cells[name]) for name in mine.movable)
         for state in self.states:

@@ -39,7 +39,8 @@ def single_actions(
     # Without a list, only what a step forces is found. Under "any", that is part of the answer.
     state, member = np.nonzero(unlisted & (states.n_steps <= limits.wide))
     pair, step = states.list_steps(state, member)
-    state, member = state[pair], member[pair]
+    state = state[pair]
+    member = member[pair]
     done = complete(states, state, member, step, limits)
     found = Actions(state[done.attempt], member[done.attempt], done.own)
     partial = unlisted & free_to_move

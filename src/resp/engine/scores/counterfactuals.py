@@ -13,7 +13,8 @@ LAST_RESORT = np.finfo(float).max
 
 def cheapest_approved(applicants: Applicants, decided: list[Decided]) -> Points:
     """For each row, the point of its cheapest approved action, or else the row itself."""
-    points, least_cost = applicants.values.copy(), np.full(len(applicants), np.inf)
+    points = applicants.values.copy()
+    least_cost = np.full(len(applicants), np.inf)
     for group in decided:
         if not len(approved := np.flatnonzero(group.approved)):
             continue
@@ -25,14 +26,16 @@ def cheapest_approved(applicants: Applicants, decided: list[Decided]) -> Points:
         best = best_in_group[beats_earlier]
 
         rows = actions.row[best]
-        least_cost[rows], points[rows] = cost[best], applicants.values[rows]
+        least_cost[rows] = cost[best]
+        points[rows] = applicants.values[rows]
         points[rows[:, None], actions.states.columns] = group.approved_values(approved[best])
     return points
 
 
 def _is_sliver(actions: RowActions) -> Array:
     """Beside a zero denominator, an approved step can be so short that it is absurd to show."""
-    states, member = actions.states, actions.member
+    states = actions.states
+    member = actions.member
     width = (states.last - states.first)[actions.state, member]
     return np.asarray(
         (states.rules.unit[member] == 0) & (np.abs(actions.step) < LONG_ROUNDING * width)

@@ -11,7 +11,8 @@ from resp.engine.scores.row_actions import Basis
 def acts_on_one_feature(problem: Problem, points: Points, basis: Array) -> Array:
     """For each row and feature whose actions were not all listed: is the row's point one?"""
     own = problem.applicants.own_steps(points)
-    n_stepped, found = np.count_nonzero(own, axis=1), np.zeros(own.shape, dtype=bool)
+    n_stepped = np.count_nonzero(own, axis=1)
+    found = np.zeros(own.shape, dtype=bool)
     for states, rows, state in problem.applicants.states():
         cells = rows[:, None], states.columns
         stepped = own[cells] != 0
@@ -22,7 +23,8 @@ def acts_on_one_feature(problem: Problem, points: Points, basis: Array) -> Array
             continue
 
         # It is one if its other steps are among those that the step on the feature forces.
-        each, given = states.take(state[at]), own[cells][at]
+        each = states.take(state[at])
+        given = own[cells][at]
         every = np.arange(len(at))
         attempt, forced, _ = complete(
             each, every, member, given[every, member], problem.settings.score_limits

@@ -94,7 +94,8 @@ def _list_and_decide(problem: Problem) -> tuple[Listing, list[Decided]]:
 
 def decide_actions(problem: Problem, groups: list[RowActions]) -> list[Decided]:
     """Put the actions to the model. A point that counts for two features is asked about once."""
-    changes, lines = [], []
+    changes = []
+    lines = []
     for actions in groups:
         once = line = np.arange(len(actions.row))
         if len(actions.states.columns) > 1:
@@ -106,8 +107,10 @@ def decide_actions(problem: Problem, groups: list[RowActions]) -> list[Decided]:
 
 
 def list_actions(problem: Problem) -> Listing:
-    settings, shape = problem.settings, problem.applicants.values.shape
-    groups, basis = list[RowActions](), np.zeros(shape, dtype=np.int8)
+    settings = problem.settings
+    shape = problem.applicants.values.shape
+    groups = list[RowActions]()
+    basis = np.zeros(shape, dtype=np.int8)
     listing = Listing(groups, basis, np.zeros(shape), np.zeros(len(problem), dtype=bool))
     for states, rows, state in problem.applicants.states():
         lists_whole_block = settings.side_effects == "any" and states.rules.mutable.sum() > 1
@@ -144,12 +147,15 @@ def _for_each_row(some: RowStates, state: StateIds, member: Members, own: OwnSte
 
 def _add_wide_feature(listing: Listing, problem: Problem, some: RowStates, member: int) -> None:
     """Exact stretches where the model's structure allows, or else a sample."""
-    states, feature = some.states, WideFeature(some.states, member, problem.settings)
+    states = some.states
+    feature = WideFeature(some.states, member, problem.settings)
     known, unknown, cut_short = feature.stretches()
-    samples, by_state = [], np.full(len(states), Basis.EXACT)
+    samples = []
+    by_state = np.full(len(states), Basis.EXACT)
     if len(unknown.state):
         sample, also_cut_short = feature.draw_and_complete(unknown)
-        samples, cut_short = [sample], np.r_[cut_short, also_cut_short]
+        samples = [sample]
+        cut_short = np.r_[cut_short, also_cut_short]
         by_state[unknown.state] = Basis.SAMPLED
     profiles, is_exact = _profiles_along(problem, states, member)
     if not is_exact[known.state].all():
@@ -179,7 +185,8 @@ def _add_stretches(
 ) -> None:
     """Cut stretches, each for one of the rows, so that the model decides each part as one."""
     turns, hopeful, tangled = survey(problem, feature.as_lines(problem, rows, pieces), profiles)
-    column, has_hope = feature.states.columns[feature.member], np.zeros(len(problem), dtype=bool)
+    column = feature.states.columns[feature.member]
+    has_hope = np.zeros(len(problem), dtype=bool)
     has_hope[rows[hopeful]] = listing.may_miss[rows[hopeful]] = True
     listing.basis[rows[tangled], column] = Basis.PARTIAL
     listing.ruled_out[:, column] += np.bincount(rows, pieces.weight * ~has_hope[rows], len(problem))
@@ -194,7 +201,8 @@ def _add_stretches(
 
 def _profiles_along(problem: Problem, states: States, member: int) -> tuple[list[Profile], Array]:
     """The profiles of all that a step moves; and for each state, whether they cover its steps."""
-    applicants, model = problem.applicants, problem.model
+    applicants = problem.applicants
+    model = problem.model
     members = np.flatnonzero(states.rules.effect[member])
     moved = {states.rules.names[each] for each in members}
     derived = [
@@ -213,7 +221,9 @@ def rows_per_chunk(problem: Problem) -> int:
     """How many rows' actions fit in a few batches for the model."""
     if len(problem) == 1:
         return 1
-    settings, per_row, cells = problem.settings, 1.0, problem.cells
+    settings = problem.settings
+    per_row = 1.0
+    cells = problem.cells
     for block in problem.applicants.blocks:
         counts = [
             settings.most_steps(block.features[name], cells.get(name)) for name in block.mutable

@@ -41,7 +41,10 @@ class WideFeature:
     """The steps on one wide feature, from several states."""
 
     def __init__(self, states: States, member: int, settings: Settings) -> None:
-        self.states, self.rules, self.member, self.settings = states, states.rules, member, settings
+        self.states = states
+        self.rules = states.rules
+        self.member = member
+        self.settings = settings
         self.discrete = bool(self.rules.unit[member])
         self.unit = self.rules.unit[member] or 1.0
 
@@ -50,7 +53,8 @@ class WideFeature:
 
         Also the states for which the budget ran out.
         """
-        states, every = self.states, np.arange(len(self.states))
+        states = self.states
+        every = np.arange(len(self.states))
         if self.rules.are_only_bounds:
             sides = self._either_side()
             return sides, sides.take(every[:0]), every[:0]
@@ -78,8 +82,10 @@ class WideFeature:
 
     def as_lines(self, problem: Problem, rows: Rows, pieces: Stretches) -> Lines:
         """These stretches, each for one of the rows, as lines through all the features."""
-        applicants, members = problem.applicants, np.flatnonzero(self.rules.effect[self.member])
-        origin, at = applicants.points(rows), np.zeros(len(rows))
+        applicants = problem.applicants
+        members = np.flatnonzero(self.rules.effect[self.member])
+        origin = applicants.points(rows)
+        at = np.zeros(len(rows))
         look = problem.at_start.take(rows)
         # A line runs through its row's start, unless other steps are forced.
         if len(forced := np.flatnonzero(np.count_nonzero(pieces.own, axis=1) > 1)):
@@ -94,16 +100,16 @@ class WideFeature:
 
     def draw(self, pieces: Stretches) -> Stretches:
         """Uniform, independent steps from each state's stretches."""
-        count, name = self.settings.budget.samples, self.rules.names[self.member]
+        count = self.settings.budget.samples
+        name = self.rules.names[self.member]
         states, firsts = np.unique(pieces.state, return_index=True)
         by_state = np.split(np.arange(len(pieces.low)), firsts[1:])
-        piece, at = np.empty((len(states), count), dtype=int), np.empty((len(states), count))
+        piece = np.empty((len(states), count), dtype=int)
+        at = np.empty((len(states), count))
         weight = pieces.weight
         for i, (state, mine) in enumerate(zip(states, by_state, strict=False)):
-            random, ends = (
-                self.states.random(state, self.settings.seed, name),
-                np.cumsum(weight[mine]),
-            )
+            random = self.states.random(state, self.settings.seed, name)
+            ends = np.cumsum(weight[mine])
             piece[i] = mine[np.searchsorted(ends, random.random(count) * ends[-1])]
             at[i] = random.uniform(pieces.low[piece[i]], pieces.high[piece[i]])
         return self._moved(pieces.take(piece.ravel()), at.ravel())
@@ -127,7 +133,8 @@ class WideFeature:
         return drawn.take(attempt[keep])._replace(own=own[keep]), drawn.state[given_up]
 
     def _complete(self, pieces: Stretches) -> Completions:
-        members, steps = np.full(len(pieces.state), self.member), pieces.own[:, self.member]
+        members = np.full(len(pieces.state), self.member)
+        steps = pieces.own[:, self.member]
         return complete(self.states, pieces.state, members, steps, self.settings.score_limits)
 
     def _rule_turns(self, state: StateIds, own: OwnSteps) -> Turns:
@@ -139,7 +146,8 @@ class WideFeature:
 
     def _helpers(self) -> Array:
         """The other features that a step on this one might force to move."""
-        levers, itself = self.rules.levers, np.arange(len(self.rules.names)) == self.member
+        levers = self.rules.levers
+        itself = np.arange(len(self.rules.names)) == self.member
         tied = itself
         for _ in self.rules.names:
             rules_touched = levers[:, tied].any(axis=1)
@@ -147,7 +155,8 @@ class WideFeature:
         return tied & ~itself
 
     def _others_might_help(self, pieces: Stretches) -> Array:
-        least, most = self.states.least[pieces.state], self.states.most[pieces.state]
+        least = self.states.least[pieces.state]
+        most = self.states.most[pieces.state]
         # Just inside each stretch, since at its very edge the rule that it breaks still holds.
         least[:, self.member] = (pieces.low + self._inset(pieces, pieces.low)) * self.unit
         most[:, self.member] = (pieces.high - self._inset(pieces, pieces.high)) * self.unit
@@ -165,12 +174,16 @@ class WideFeature:
         first, last = (end[:, 0] / self.unit for end in (self.states.first, self.states.last))
         half = 0.5 * self.discrete
         if self.discrete:
-            first, last = np.rint(first) - half, np.rint(last) + half
+            first = np.rint(first) - half
+            last = np.rint(last) + half
         low, high = np.empty((2, len(first), 2))
-        low[:, 0], high[:, 0] = first, np.fmin(last, -half)
-        low[:, 1], high[:, 1] = np.fmax(first, half), last
+        low[:, 0] = first
+        high[:, 0] = np.fmin(last, -half)
+        low[:, 1] = np.fmax(first, half)
+        high[:, 1] = last
         state, side = np.nonzero(low < high)
-        low, high = low[state, side], high[state, side]
+        low = low[state, side]
+        high = high[state, side]
         own = snap((low + high) / 2, self.discrete)[:, None] * self.unit
         return Stretches(state, low, high, own, np.ones(len(state)))
 
@@ -179,7 +192,8 @@ class WideFeature:
         states = self.states
         low, high = (end[:, self.member] / self.unit for end in (states.first, states.last))
         if self.discrete:
-            low, high = np.rint(low) - 0.5, np.rint(high) + 0.5
+            low = np.rint(low) - 0.5
+            high = np.rint(high) + 0.5
         no_steps = np.zeros_like(states.start)
         whole = Stretches(np.arange(len(states)), low, high, no_steps, np.ones(len(states)))
         _, pieces = self.split(whole, turns)
@@ -191,15 +205,15 @@ class WideFeature:
         if not len(piece) and self.rules.are_only_bounds:
             return np.arange(len(pieces.low)), pieces
         if self.discrete:  # the step nearest to a turn stands alone, as it could fall either way
-            piece, at = np.r_[piece, piece], np.r_[np.rint(at) - 0.5, np.rint(at) + 0.5]
-        inside, every = (
-            (pieces.low[piece] < at) & (at < pieces.high[piece]),
-            np.arange(len(pieces.low)),
-        )
+            piece = np.r_[piece, piece]
+            at = np.r_[np.rint(at) - 0.5, np.rint(at) + 0.5]
+        inside = (pieces.low[piece] < at) & (at < pieces.high[piece])
+        every = np.arange(len(pieces.low))
         piece = np.concatenate([every, piece[inside], every])
         edges = np.concatenate([pieces.low, at[inside], pieces.high])
         order = np.lexsort((edges, piece))
-        piece, edges = piece[order], edges[order]
+        piece = piece[order]
+        edges = edges[order]
 
         # Two turns that only rounding parts are one. Their middle would be on neither side.
         size = np.abs(self.states.start[pieces.state[piece[1:]], self.member]) + np.abs(edges[1:])

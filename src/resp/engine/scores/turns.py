@@ -37,9 +37,12 @@ class Lines(NamedTuple):
 
     def span(self, line: Array, low: Array, high: Array) -> tuple[Array, Array]:
         """The columns' values at two distances, each a little further out to allow for rounding."""
-        origin, at = self.origin[line[:, None], self.columns], self.at[line]
-        begin, end = (low - at)[:, None] * self.speed, (high - at)[:, None] * self.speed
-        outward, size = ROUNDING * np.sign(self.speed), np.abs(origin)
+        origin = self.origin[line[:, None], self.columns]
+        at = self.at[line]
+        begin = (low - at)[:, None] * self.speed
+        end = (high - at)[:, None] * self.speed
+        outward = ROUNDING * np.sign(self.speed)
+        size = np.abs(origin)
         return (
             origin + begin - outward * (size + np.abs(begin)),
             origin + end + outward * (size + np.abs(end)),
@@ -75,7 +78,8 @@ class Survey(NamedTuple):
 
 def survey(problem: Problem, lines: Lines, profiles: list[Profile]) -> Survey:
     pieces = _cut_at_cells(lines, profiles)
-    margins, tangled = _margins(problem, lines, profiles, pieces), pieces.line[:0]
+    margins = _margins(problem, lines, profiles, pieces)
+    tangled = pieces.line[:0]
     is_sum = margins.model.trees is None and len(margins.terms) == 1
     kinds = _sorted_by_gain(margins) if is_sum else _sorted_by_search(margins)
     if len(margins.terms) > 1:
@@ -83,11 +87,13 @@ def survey(problem: Problem, lines: Lines, profiles: list[Profile]) -> Survey:
     # A mixed piece is kept apart on both sides, for the model itself to decide.
     changes = (kinds[1:] != kinds[:-1]) | (kinds[1:] == MIXED)
     at = np.flatnonzero(changes & (pieces.line[1:] == pieces.line[:-1])) + 1
-    on, distance = pieces.line[at], pieces.low[at]
+    on = pieces.line[at]
+    distance = pieces.low[at]
     if is_sum and (rate := _rate(lines, profiles)) and (mixed := kinds == MIXED).any():
         line = pieces.line[mixed]  # along a piece the margin is straight, so it crosses 0 once
         crossing = lines.at[line] - (margins.base[line] + margins.terms[0].level[mixed]) / rate
-        on, distance = np.append(on, line), np.append(distance, crossing)
+        on = np.append(on, line)
+        distance = np.append(distance, crossing)
     return Survey(Turns(on, distance), pieces.line[kinds != DENIED], tangled)
 
 
@@ -95,7 +101,8 @@ def _followed(
     problem: Problem, lines: Lines, profiles: list[Profile], pieces: _Pieces, kinds: Array
 ) -> tuple[_Pieces, Array, Array]:
     """Cut finer where a formula leaves a piece mixed, until it is too short to matter."""
-    settled, tangled = [], []
+    settled = []
+    tangled = []
     while True:
         in_doubt = (kinds == MIXED) & (pieces.high - pieces.low > _too_short(lines, pieces))
         is_tangled = np.bincount(pieces.line, in_doubt) > MOST_IN_DOUBT
@@ -130,45 +137,53 @@ def _cut_at_crossings(problem: Problem, lines: Lines, pieces: _Pieces) -> _Piece
             found.append((piece, edge.clip(pieces.low[piece], pieces.high[piece])))
     piece, edges = map(np.concatenate, zip(*found, strict=True))
     order = np.lexsort((edges, piece))
-    piece, edges = piece[order], edges[order]
+    piece = piece[order]
+    edges = edges[order]
     kept = np.flatnonzero((piece[1:] == piece[:-1]) & (edges[1:] > edges[:-1]))
     return pieces.take(piece[kept])._replace(low=edges[kept], high=edges[kept + 1])
 
 
 def _crossings(problem: Problem, lines: Lines, pieces: _Pieces, name: str) -> tuple[Array, Array]:
     """Bisect for each cut between a derived feature's values at the two ends of a piece."""
-    applicants, model = problem.applicants, problem.model
+    applicants = problem.applicants
+    model = problem.model
     assert isinstance(model, ReadModel)
-    formula, (profile,) = (
-        applicants.derived[name],
-        model.profiles([applicants.column_of[name]]).values(),
-    )
-    cuts, speed = profile.cuts if profile else np.zeros(0), np.zeros(len(applicants.names))
+    formula = applicants.derived[name]
+    (profile,) = model.profiles([applicants.column_of[name]]).values()
+    cuts = profile.cuts if profile else np.zeros(0)
+    speed = np.zeros(len(applicants.names))
     speed[lines.columns] = lines.speed
 
     def value(line: Array, distance: Array) -> Array:
-        columns, moved = map(applicants.column_of.get, formula.names), distance - lines.at[line]
+        columns = map(applicants.column_of.get, formula.names)
+        moved = distance - lines.at[line]
         parts = (lines.origin[line, column] + moved * speed[column] for column in columns)
         return formula(dict(zip(formula.names, parts, strict=True)))
 
     first, last = (cuts.searchsorted(value(pieces.line, end)) for end in (pieces.low, pieces.high))
     piece, count = unroll(np.abs(last - first))
-    cut, rises = cuts[np.fmin(first, last)[piece] + count], (first < last)[piece]
-    line, before, after = pieces.line[piece], pieces.low[piece], pieces.high[piece]
+    cut = cuts[np.fmin(first, last)[piece] + count]
+    rises = (first < last)[piece]
+    line = pieces.line[piece]
+    before = pieces.low[piece]
+    after = pieces.high[piece]
     for _ in range(HALVINGS if len(piece) else 0):
         middle = before / 2 + after / 2
         is_past = (value(line, middle) > cut) == rises
-        before, after = np.where(is_past, before, middle), np.where(is_past, middle, after)
+        before = np.where(is_past, before, middle)
+        after = np.where(is_past, middle, after)
     return piece, after
 
 
 def _cut_at_cells(lines: Lines, profiles: list[Profile]) -> _Pieces:
     """A piece begins with each line, and wherever a feature crosses a cut."""
-    every, way = np.arange(len(lines.rows)), np.sign(lines.speed).astype(int)
+    every = np.arange(len(lines.rows))
+    way = np.sign(lines.speed).astype(int)
     if not any(len(profile.cuts) for profile in profiles):
         return _Pieces(every, lines.low, lines.high, np.zeros((len(every), len(way)), dtype=int))
     begins, ends = lines.span(every, lines.low, lines.high)
-    found, first_cells = [(every, lines.low, every * 0 - 1)], np.empty(begins.shape, dtype=int)
+    found = [(every, lines.low, every * 0 - 1)]
+    first_cells = np.empty(begins.shape, dtype=int)
     for at, (profile, column) in enumerate(zip(profiles, lines.columns, strict=True)):
         first = first_cells[:, at] = profile.cuts.searchsorted(begins[:, at])
         line, count = unroll(np.abs(profile.cuts.searchsorted(ends[:, at]) - first))
@@ -179,31 +194,40 @@ def _cut_at_cells(lines: Lines, profiles: list[Profile]) -> _Pieces:
         )
     line, low, crosser = map(np.concatenate, zip(*found, strict=True))
     order = np.lexsort((low, line)) if len(way) > 1 else line.argsort(kind="stable")
-    line, low, crosser = line[order], low[order], crosser[order]
+    line = line[order]
+    low = low[order]
+    crosser = crosser[order]
 
     crossed = (crosser[:, None] == np.arange(len(way))).cumsum(axis=0)
     cells = first_cells[line] + way * (crossed - crossed[crosser < 0][line])
-    high, follows = lines.high[line], crosser[1:] >= 0
+    high = lines.high[line]
+    follows = crosser[1:] >= 0
     high[:-1][follows] = low[1:][follows]
     return _Pieces(line, low, high, cells)
 
 
 def _finer(pieces: _Pieces) -> _Pieces:
     edges = np.linspace(pieces.low, pieces.high, FINER + 1, axis=1)
-    line, cells = pieces.line.repeat(FINER), pieces.cells.repeat(FINER, axis=0)
+    line = pieces.line.repeat(FINER)
+    cells = pieces.cells.repeat(FINER, axis=0)
     return _Pieces(line, edges[:, :-1].ravel(), edges[:, 1:].ravel(), cells)
 
 
 def _margins(problem: Problem, lines: Lines, profiles: list[Profile], pieces: _Pieces) -> Margins:
     """Each line as a row with one list, whose options are its pieces."""
-    model, line = problem.model, pieces.line
+    model = problem.model
+    line = pieces.line
     assert isinstance(model, ReadModel)
     begin, end = lines.span(line, pieces.low, pieces.high)
-    low, high, origin = np.fmin(begin, end), np.fmax(begin, end), lines.origin[:, lines.columns]
+    low = np.fmin(begin, end)
+    high = np.fmax(begin, end)
+    origin = lines.origin[:, lines.columns]
     list_of = np.where(np.bincount(line, minlength=len(origin)), np.arange(len(origin)), -1)
     lists = Lists(lines.columns, list_of, origin, line, low, high)
 
-    level, error, along = np.zeros(len(line)), np.zeros(len(origin)), None
+    level = np.zeros(len(line))
+    error = np.zeros(len(origin))
+    along = None
     if model.trees is None:
         length = lines.high - lines.low + np.abs(lines.at)
         for at, (profile, cell) in enumerate(zip(profiles, pieces.cells.T, strict=True)):
@@ -234,7 +258,8 @@ def _rate(lines: Lines, profiles: list[Profile]) -> float:
 
 def _sorted_by_gain(margins: Margins) -> Array:
     (term,) = margins.terms
-    base, tolerance = margins.base[term.lists.owner], margins.tolerance[term.lists.owner]
+    base = margins.base[term.lists.owner]
+    tolerance = margins.tolerance[term.lists.owner]
     lower, upper = (base + gain for gain in term.gains)
     return np.where(lower > tolerance, APPROVED, np.where(upper < -tolerance, DENIED, MIXED))
 

@@ -28,9 +28,11 @@ class Box(NamedTuple):
 @compiled
 def whole_box(row: Row) -> Box:
     """All the options that meet the knock-outs, once ``narrow`` has been called on it."""
-    first, total = row.size.copy(), 0
+    first = row.size.copy()
+    total = 0
     for at in range(len(first)):
-        first[at], total = total, total + row.size[at]
+        first[at] = total
+        total = total + row.size[at]
     order = np.empty(total, dtype=np.int64)
     box = Box(order, first, row.size.copy(), row.start.copy(), row.start.copy())
     for at in range(len(first)):
@@ -53,7 +55,8 @@ def options_in(box: Box, at: int) -> Array:
 @compiled
 def cheapest_option(layout: Layout, row: Row, box: Box, at: int) -> int:
     """Of equally cheap ones the first, so that a feature stays if it can."""
-    axis, first = layout.costs + at, row.size[at]
+    axis = layout.costs + at
+    first = row.size[at]
     for option in options_in(box, at):
         if row.owner[axis] < 0 or row.low[row.offset[axis] + option] == box.least[axis]:
             first = min(first, option)
@@ -66,11 +69,13 @@ def measure(row: Row, box: Box, at: int) -> None:
     options = options_in(box, at)
     for axis in range(len(row.owner)):
         if row.owner[axis] == at:
-            least, most = np.inf, -np.inf
+            least = np.inf
+            most = -np.inf
             for option in options:
                 least = min(least, row.low[row.offset[axis] + option])
                 most = max(most, row.high[row.offset[axis] + option])
-            box.least[axis], box.most[axis] = least, most
+            box.least[axis] = least
+            box.most[axis] = most
 
 
 @compiled
@@ -80,7 +85,8 @@ def keep(row: Row, box: Box, axis: int, floor: float, ceiling: float) -> bool:
     Returns whether any is left.
     """
     at = row.owner[axis]
-    options, kept = options_in(box, at), 0
+    options = options_in(box, at)
+    kept = 0
     for place in range(len(options)):
         if floor < row.low[row.offset[axis] + options[place]] <= ceiling:
             options[kept], options[place] = options[place], options[kept]
@@ -119,18 +125,25 @@ def _meets(row: Row, place: int, low: float, high: float, may_be_missing: bool) 
 
 @compiled
 def _keep_results(layout: Layout, row: Row, box: Box, formula: int) -> bool:
-    axis, slope = layout.results[formula], layout.slopes[formula]
-    at, (low, high, may_be_missing) = row.owner[axis], _range_of(layout, box, formula)
-    options, kept, gain = options_in(box, at), 0, layout.gains + at
-    least, most = np.inf, -np.inf
+    axis = layout.results[formula]
+    slope = layout.slopes[formula]
+    at = row.owner[axis]
+    low, high, may_be_missing = _range_of(layout, box, formula)
+    options = options_in(box, at)
+    kept = 0
+    gain = layout.gains + at
+    least = np.inf
+    most = -np.inf
     for place in range(len(options)):
-        cell, level = row.offset[axis] + options[place], row.offset[gain] + options[place]
+        cell = row.offset[axis] + options[place]
+        level = row.offset[gain] + options[place]
         if _meets(row, cell, low, high, may_be_missing):
             options[kept], options[place] = options[place], options[kept]
             kept += 1
             a = b = 0.0
             if not np.isnan(row.low[cell]):
-                a, b = max(low, row.low[cell]), min(high, row.high[cell])
+                a = max(low, row.low[cell])
+                b = min(high, row.high[cell])
             # The rounding goes with the size, which only the box can tell.
             error = layout.errors[formula]
             least = min(
@@ -141,7 +154,8 @@ def _keep_results(layout: Layout, row: Row, box: Box, formula: int) -> bool:
             )
     box.size[at] = kept
     measure(row, box, at)
-    box.least[gain], box.most[gain] = least, most
+    box.least[gain] = least
+    box.most[gain] = most
     return kept > 0
 
 

@@ -32,19 +32,23 @@ def formula_range(
     operations: Array, numbers: Array, least: Array, most: Array
 ) -> tuple[float, float, bool]:
     """Its least and its most, or NaN if it has no value; and whether it may have none."""
-    low, high = np.empty(len(operations)), np.empty(len(operations))
-    top, may_be_missing = -1, False
+    low = np.empty(len(operations))
+    high = np.empty(len(operations))
+    top = -1
+    may_be_missing = False
     for operation, number in zip(operations, numbers):  # noqa: B905
         if operation == NUMBER:
             top += 1
             a = b = number
         elif operation == AXIS:
             top += 1
-            a, b = least[int(number)], most[int(number)]
+            a = least[int(number)]
+            b = most[int(number)]
             may_be_missing |= a == MISSING
             a = np.nan if b == MISSING else a
         elif operation == ROUND:
-            a, b = np.rint(low[top] * number) / number, np.rint(high[top] * number) / number
+            a = np.rint(low[top] * number) / number
+            b = np.rint(high[top] * number) / number
         elif operation == LOG:
             may_be_missing |= low[top] <= 0
             a, b = _log(low[top], high[top])
@@ -63,7 +67,8 @@ def formula_range(
 def _log(low: float, high: float) -> tuple[float, float]:
     if high <= 0:
         return np.nan, np.nan
-    a, b = math.log(max(low, TINY)), math.log(high)
+    a = math.log(max(low, TINY))
+    b = math.log(high)
     return a - FLOAT_NOISE * abs(a), b + FLOAT_NOISE * abs(b)  # NumPy's may differ in a digit
 
 
@@ -81,7 +86,8 @@ def _combined(operation: int, a: float, b: float, c: float, d: float) -> tuple[f
             return np.nan, np.nan
         if c < 0 < d:  # the worst denominators are those next to 0
             c = d = 0.0
-        c, d = c or TINY, d or -TINY
+        c = c or TINY
+        d = d or -TINY
         corners = a / c, a / d, b / c, b / d
     else:
         return (a + c, b + d) if operation == ADD else (a - d, b - c)

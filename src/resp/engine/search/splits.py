@@ -31,19 +31,21 @@ class Split(NamedTuple):
 @compiled
 def by_trees(layout: Layout, row: Row, leaves: Leaves, outcomes: Outcomes, box: Box) -> Split:
     """Each tree *wishes* for its best leaf. Split where wishes conflict, or cost the most."""
-    n_axes, cheapest = layout.gains, _cheapest_ranks(layout, row, box)
+    n_axes = layout.gains
+    cheapest = _cheapest_ranks(layout, row, box)
     # An axis that this row cannot move gets an empty range, against which no leaf has a wish.
-    least, most = np.full(n_axes, 2**31 - 1, np.int32), np.full(n_axes, -1, np.int32)
+    least = np.full(n_axes, 2**31 - 1, np.int32)
+    most = np.full(n_axes, -1, np.int32)
     for axis in range(n_axes):
         if row.owner[axis] >= 0:
-            least[axis], most[axis] = box.least[axis], box.most[axis]
+            least[axis] = box.least[axis]
+            most[axis] = box.most[axis]
     # On each axis, the stakes of the wishes for a higher value, a lower one, and a dearer one.
-    up, down, dear = (
-        np.zeros(n_axes, np.float32),
-        np.zeros(n_axes, np.float32),
-        np.zeros(n_axes, np.float32),
-    )
-    has_costs, none = n_axes > 0 and cheapest.max() >= 0, np.float32(0)
+    up = np.zeros(n_axes, np.float32)
+    down = np.zeros(n_axes, np.float32)
+    dear = np.zeros(n_axes, np.float32)
+    has_costs = n_axes > 0 and cheapest.max() >= 0
+    none = np.float32(0)
     for tree, leaf in enumerate(outcomes.best):
         n_wishes = 0
         for axis in range(n_axes):
@@ -59,11 +61,13 @@ def by_trees(layout: Layout, row: Row, leaves: Leaves, outcomes: Outcomes, box: 
                 cheapest[axis] > leaves.high[leaf, axis]
             )
             dear[axis] += share if is_away & (cheapest[axis] >= 0) else none
-    chosen, conflict = -1, 0.0
+    chosen = -1
+    conflict = 0.0
     for axis in range(n_axes):
         size = min(up[axis], down[axis]) + dear[axis] + LONE_WISH * (up[axis] + down[axis])
         if size > conflict:
-            chosen, conflict = axis, size
+            chosen = axis
+            conflict = size
     if chosen < 0:
         return Split(-1, 0.0, False, True)
     return _at_the_median(leaves, outcomes, chosen, least[chosen], most[chosen])
@@ -83,13 +87,15 @@ def _cheapest_ranks(layout: Layout, row: Row, box: Box) -> Array:
 @compiled
 def _at_the_median(leaves: Leaves, outcomes: Outcomes, axis: int, least: int, most: int) -> Split:
     """At the median end of the best leaves, by stake. The side more wished for comes first."""
-    stakes, total = np.zeros(most - least), 0.0
+    stakes = np.zeros(most - least)
+    total = 0.0
     for tree, leaf in enumerate(outcomes.best):
         for end in (leaves.low[leaf, axis] - 1, leaves.high[leaf, axis] + 0):
             if least <= end < most:
                 stakes[end - least] += outcomes.stake[tree] + ROUNDING
                 total += outcomes.stake[tree] + ROUNDING
-    rank, below = least + 0, stakes[0]
+    rank = least + 0
+    below = stakes[0]
     while below < total / 2 and rank < most - 1:
         rank += 1
         below += stakes[rank - least]
@@ -117,21 +123,27 @@ def by_the_rest(layout: Layout, row: Row, box: Box) -> Split:
                 if layout.operations[step] == AXIS and row.owner[part] >= 0:
                     weight[part] += doubt * box.size[row.owner[part]]
 
-    split, heaviest, alike = Split(-1, 0.0, False, True), 0.0, True
+    split = Split(-1, 0.0, False, True)
+    heaviest = 0.0
+    alike = True
     for axis in range(len(weight)):
         if weight[axis] > heaviest and box.least[axis] < box.most[axis]:
-            alike, middle = False, middle_of(row, box, axis)
+            alike = False
+            middle = middle_of(row, box, axis)
             if not np.isnan(middle):
-                split, heaviest = Split(axis, middle, True, True), weight[axis]
+                split = Split(axis, middle, True, True)
+                heaviest = weight[axis]
     return Split(split.axis, split.at, split.high_first, alike)
 
 
 @compiled
 def middle_of(row: Row, box: Box, axis: int) -> float:
     """A value that parts the options on an axis, or NaN if their low ends are all the same."""
-    least, most = np.inf, -np.inf
+    least = np.inf
+    most = -np.inf
     for option in options_in(box, row.owner[axis]):
         low = row.low[row.offset[axis] + option]
-        least, most = min(least, low), max(most, low)
+        least = min(least, low)
+        most = max(most, low)
     middle = least / 2 + most / 2
     return np.nan if least == most else middle if middle < most else least

@@ -73,7 +73,9 @@ class Table:
         costs: Sequence[Array | None] | None = None,
         looks: Sequence[Array | None] | None = None,
     ) -> None:
-        self.margins, terms, trees = margins, margins.terms, margins.model.trees
+        self.margins = margins
+        terms = margins.terms
+        trees = margins.model.trees
         # A row has one list for a feature, whichever term holds it. Formulas go last.
         keys = [
             (at, at) if t.formula else (-1, int(t.lists.columns[0])) for at, t in enumerate(terms)
@@ -86,9 +88,9 @@ class Table:
         )
         self.shared = forest[0], forest[1], self.layout  # by all rows
 
-        n_rows, n_axes = (
-            len(margins.base),
-            max([self.layout.looks + len(places) - 1, *self.layout.results, *parts.values()]) + 1,
+        n_rows = len(margins.base)
+        n_axes = (
+            max([self.layout.looks + len(places) - 1, *self.layout.results, *parts.values()]) + 1
         )
         self._size = np.zeros((n_rows, len(places)), dtype=np.int64)
         self._owner, self._offset = np.full((2, n_rows, n_axes), -1)
@@ -98,7 +100,10 @@ class Table:
             margins.look.inputs if trees else np.zeros((n_rows, 0)), np.int32
         )
 
-        lows, highs, filled, results = [np.zeros(0)], [np.zeros(0)], 0, iter(self.layout.results)
+        lows = [np.zeros(0)]
+        highs = [np.zeros(0)]
+        filled = 0
+        results = iter(self.layout.results)
         for number, (term, at) in enumerate(zip(terms, self.list_at, strict=True)):
             axes = self._axes(term, at, parts)
             if costs is not None and (cost := costs[number]) is not None:
@@ -108,23 +113,28 @@ class Table:
             if term.formula:
                 axes[next(results)] = term.lists.low[:, 0], term.lists.high[:, 0]
             rows = np.flatnonzero(term.lists.list_of >= 0)
-            mine, cells = term.lists.list_of[rows], (rows[:, None], list(axes))
-            self._size[rows, at], self._owner[cells] = term.lists.sizes[mine], at
+            mine = term.lists.list_of[rows]
+            cells = (rows[:, None], list(axes))
+            self._size[rows, at] = term.lists.sizes[mine]
+            self._owner[cells] = at
             begins = filled + len(term.level) * np.arange(len(axes))
             self._offset[cells] = term.lists.firsts[mine, None] + begins
             filled += len(term.level) * len(axes)
             lows += [low for low, _ in axes.values()]
             highs += [high for _, high in axes.values()]
-        self._low, self._high = np.concatenate(lows), np.concatenate(highs)
+        self._low = np.concatenate(lows)
+        self._high = np.concatenate(highs)
 
     def row(self, row: int) -> Row:
-        base, tolerance = float(self.margins.base[row]), float(self.margins.tolerance[row])
+        base = float(self.margins.base[row])
+        tolerance = float(self.margins.tolerance[row])
         lines = self._ranks[row], self._size[row], self._owner[row], self._offset[row]
         return Row(base, tolerance, *lines, self._start[row], self._low, self._high)
 
     def _layout(self, n_lists: int) -> tuple[Layout, dict[int, int]]:
         """Also, for each feature that a formula reads, its axis."""
-        margins, trees = self.margins, self.margins.model.trees
+        margins = self.margins
+        trees = self.margins.model.trees
         axis_of = np.full(len(trees.twin) if trees else 0, -1)
         if trees:
             # Twins share an axis, unless their feature can go missing.
@@ -158,7 +168,8 @@ class Table:
 
     def _axes(self, term: Term, at: int, parts: dict[int, int]) -> dict[int, tuple[Array, Array]]:
         """The ranks, the gain and the parts of formulas that a term's options move."""
-        axes, lists = {}, term.lists
+        axes = {}
+        lists = term.lists
         if self.margins.model.trees:
             for axis, ranks in zip(
                 self.layout.axis_of[term.inputs].tolist(), term.looks.T, strict=True
@@ -168,7 +179,8 @@ class Table:
             axes[self.layout.gains + at] = term.gains
         for place, column in enumerate(lists.columns.tolist()):
             if column in parts and not term.formula:
-                low, high = lists.low[:, place], lists.high[:, place]
+                low = lists.low[:, place]
+                high = lists.high[:, place]
                 axes[parts[column]] = (
                     np.nan_to_num(low, nan=MISSING),
                     np.nan_to_num(high, nan=MISSING),

@@ -57,10 +57,13 @@ def search(
     outcomes = reachable(nodes, leaves, layout, row, root)
     waiting = [Branch(root, outcomes, -1, 0.0, 0.0)]
     candidates = [Candidate(root.size, TIE, 0.0)][:0]
-    to_beat, needed, opened = aim.to_beat, aim.needed, 0
+    to_beat = aim.to_beat
+    needed = aim.needed
+    opened = 0
 
     while waiting and to_beat > 0 and opened < aim.branches and len(candidates) < aim.candidates:
-        branch, opened = waiting.pop(), opened + 1
+        branch = waiting.pop()
+        opened = opened + 1
         box = copy_of(branch.box)
         if not _enter(layout, row, box, branch, to_beat):
             continue
@@ -89,11 +92,13 @@ def search(
             candidates.append(_candidate(layout, row, box, TIE if split.alike else MIXED))
 
     picks = np.zeros((len(candidates), len(row.size)), dtype=np.int64)
-    kinds, costs = np.zeros(len(candidates), dtype=np.int64), np.zeros(len(candidates))
+    kinds = np.zeros(len(candidates), dtype=np.int64)
+    costs = np.zeros(len(candidates))
     for line, candidate in enumerate(candidates):
         for at, pick in enumerate(candidate.picks):
             picks[line, at] = pick
-        kinds[line], costs[line] = candidate.kind, candidate.cost
+        kinds[line] = candidate.kind
+        costs[line] = candidate.cost
     return picks, kinds, costs, opened, len(waiting) == 0 or to_beat <= 0
 
 
@@ -149,10 +154,12 @@ def sort_line(nodes: Nodes, leaves: Leaves, layout: Layout, row: Row) -> Array:
 
     Ties count up from TIE, with one number for the options that the model cannot tell apart.
     """
-    root, axis = whole_box(row), layout.looks
+    root = whole_box(row)
+    axis = layout.looks
     outcomes = reachable(nodes, leaves, layout, row, root)
     waiting = [Branch(root, outcomes, -1, 0.0, 0.0)]
-    kinds, next_tie = np.full(row.size[0], DENIED), TIE
+    kinds = np.full(row.size[0], DENIED)
+    next_tie = TIE
     while waiting:
         branch = waiting.pop()
         box = copy_of(branch.box)
@@ -166,7 +173,8 @@ def sort_line(nodes: Nodes, leaves: Leaves, layout: Layout, row: Row) -> Array:
         if lower > row.tolerance and is_known:
             kind = APPROVED
         elif is_known and lower == upper and not len(outcomes.leaves):
-            kind, next_tie = next_tie, next_tie + 1
+            kind = next_tie
+            next_tie = next_tie + 1
         elif box.size[0] > 1:
             waiting.extend(
                 _halves(box, outcomes, Split(axis, middle_of(row, box, axis), True, True))

@@ -189,14 +189,17 @@ def _points(
 
 def finer(options: Options, table: Table, rows: Rows, picks: Array) -> Margins:
     """The margins, with these picks cut finer where a slope or a formula depends on them."""
-    margins, model, terms = table.margins, table.margins.model, []
+    margins = table.margins
+    model = table.margins.model
+    terms = []
     if not len(rows):
         return margins
     parts = {name for term in margins.terms if term.formula for name in term.formula.names}
     for term, at in zip(margins.terms, table.list_at, strict=True):
         lists = term.lists
         if lists.unit is not None and (term.slope or margins.names[lists.columns[0]] in parts):
-            has, column = lists.list_of[rows] >= 0, int(lists.columns[0])
+            has = lists.list_of[rows] >= 0
+            column = int(lists.columns[0])
             picked = lists.firsts[lists.list_of[rows[has]]] + picks[has, at]
             profile = model.profiles([column])[column]
             assert profile is not None

@@ -103,14 +103,16 @@ def _in_order_of_cost(best: Best, costs: Costs, one: _Row, limit: int) -> Search
 
 def _cheapest_picks(prices: list[Array], count: int, to_beat: float) -> Array:
     """The ``count`` cheapest ways to pick from each list, of those below ``to_beat``."""
-    total, picks = np.zeros(1), np.zeros((1, 0), dtype=int)
+    total = np.zeros(1)
+    picks = np.zeros((1, 0), dtype=int)
     for price in prices:
         # The cheapest sums come from the cheapest terms: the i-th needs only count / i more.
         order = np.argsort(price, kind="stable")
         earlier, rank = unroll(np.minimum(len(price), count // np.arange(1, len(total) + 1)))
         sums = total[earlier] + price[order[rank]]
         keep = np.argsort(sums, kind="stable")[: min(count, (sums < to_beat).sum())]
-        total, picks = sums[keep], np.column_stack([picks[earlier[keep]], order[rank[keep]]])
+        total = sums[keep]
+        picks = np.column_stack([picks[earlier[keep]], order[rank[keep]]])
     return picks
 
 

@@ -31,9 +31,11 @@ def solve(best: Best, rows: Rows) -> None:
 
 def _highest(margins: Margins, rows: Rows) -> tuple[Array, Points]:
     """Each row's highest margin, and a point that has it. It need not be reachable."""
-    best, points = margins.base[rows], margins.values[rows]
+    best = margins.base[rows]
+    points = margins.values[rows]
     for term in (term for term in margins.terms if not term.formula):
-        lists, gain = term.lists, term.gains[1]
+        lists = term.lists
+        gain = term.gains[1]
         is_top = gain == np.maximum.reduceat(gain, lists.firsts)[lists.owner]
         top = np.flatnonzero(is_top)[
             np.searchsorted(lists.owner[is_top], np.arange(len(lists.start)))
@@ -105,7 +107,8 @@ def _try_ties(best: Best, row: int) -> Search[None]:
 
 def _near_best(term: Term, row: int, tolerance: float) -> Array:
     """The values within rounding of the best, one for each input that the model could see."""
-    lists, mine = term.lists, np.flatnonzero(term.lists.owner == term.lists.list_of[row])
+    lists = term.lists
+    mine = np.flatnonzero(term.lists.owner == term.lists.list_of[row])
     least, most = (gain[mine] for gain in term.gains)
     near = most >= most.max() - 2 * tolerance
     first_of_each, _ = distinct(np.column_stack([term.looks, term.level])[mine[near]].T)

@@ -27,12 +27,14 @@ def try_lone_steps(
     problem: Problem, rows: Rows, found: Points | None = None, near: float | None = None
 ) -> dict[int, Found]:
     """Try each end of each wide feature, with what it forces; and each step of a point found."""
-    wide, questions = problem.budget.steps, []
+    wide = problem.budget.steps
+    questions = []
     for states, its_rows, states_by_row in problem.applicants.states():
         if not (states.n_steps > wide).any():
             continue
         at, place = match(rows, its_rows)
-        states, state = states.near(near) if near else states, states_by_row[place]
+        states = states.near(near) if near else states
+        state = states_by_row[place]
         steps = [states.first[state], states.last[state]]
         if found is not None:
             steps.append(
@@ -43,7 +45,8 @@ def try_lone_steps(
         own = np.eye(len(states.columns))[member] * tried[line, which]
         if not states.rules.are_only_bounds and len(line):
             # Each row gets a state of its own, so that it shares its allowance with no other.
-            step, limits = tried[line, which, member], Limits(MOST_TRIES, wide)
+            step = tried[line, which, member]
+            limits = Limits(MOST_TRIES, wide)
             attempt, own, _ = complete(states.take(state), line, member, step, limits)
             line = line[attempt]
         questions.append(Changes(rows[at[line]], states.columns, states.move(own, state[line])))

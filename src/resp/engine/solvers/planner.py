@@ -48,7 +48,8 @@ class Planner:
     """Plans for the rows of some margins, none of which has a formula."""
 
     def __init__(self, margins: Margins, costs: Costs, most_plans: int) -> None:
-        self.margins, self.most_plans = margins, min(most_plans, MOST_PLANS)
+        self.margins = margins
+        self.most_plans = min(most_plans, MOST_PLANS)
         self.terms = sorted(
             (t for t in margins.terms if not t.formula), key=lambda t: t.lists.columns[0]
         )
@@ -65,7 +66,8 @@ class Planner:
             halves = np.array_split(np.arange(len(rows)), 2)
             parts = [self.cheapest(rows[half], needed[half], to_beat[half]) for half in halves]
             return np.vstack([points for points, _ in parts]), np.concatenate([c for _, c in parts])
-        points, least_cost = self.margins.values[rows], to_beat.copy()
+        points = self.margins.values[rows]
+        least_cost = to_beat.copy()
         if plans is None:
             return points, np.zeros(1)
         gap = (needed[plans.line] - plans.margin).clip(min=0)
@@ -78,7 +80,8 @@ class Planner:
 
     def _plans(self, rows: Rows, needed: Array, to_beat: Array) -> _Plans | None:
         """Those that can reach what is needed, after the last list."""
-        size, lists = len(rows), [term.lists.list_of[rows] for term in self.terms]
+        size = len(rows)
+        lists = [term.lists.list_of[rows] for term in self.terms]
         stay, best = np.zeros((2, len(lists) + 1, size))
         for at, (term, mine) in enumerate(zip(self.terms, lists, strict=True)):
             firsts = term.lists.firsts
@@ -86,7 +89,8 @@ class Planner:
             best[at] = np.where(mine >= 0, np.maximum.reduceat(term.gains[1], firsts)[mine], 0)
         stay_after, best_after = (np.cumsum(each[::-1], axis=0)[::-1][1:] for each in (stay, best))
 
-        zeros, none = np.zeros(size), np.full((size, len(lists)), -1)
+        zeros = np.zeros(size)
+        none = np.full((size, len(lists)), -1)
         plans = _Plans(
             np.arange(size), zeros, self.margins.base[rows], np.full(size, -1), none, zeros, zeros
         )
@@ -114,7 +118,8 @@ class Planner:
     def _move(self, points: Points, plans: _Plans, gap: Array) -> None:
         for at, (term, offers) in enumerate(zip(self.terms, self.offers, strict=True)):
             has = np.flatnonzero(plans.picks[:, at] >= 0)
-            pick, lists = plans.picks[has, at], term.lists
+            pick = plans.picks[has, at]
+            lists = term.lists
             option = offers.option[pick]
             new = np.where(offers.is_far[pick, None], term.best(option), lists.nearest(option))
             if term.slope:
@@ -126,15 +131,18 @@ class Planner:
 
 
 def _offers(term: Term, costs: Costs) -> _Offers:
-    lists, every = term.lists, np.arange(len(term.level))
-    start, none = lists.start[lists.owner], np.zeros(len(every))
+    lists = term.lists
+    every = np.arange(len(term.level))
+    start = lists.start[lists.owner]
+    none = np.zeros(len(every))
     near = start.clip(lists.low, lists.high)
     gain = term.level + term.slope * (near - start)[:, 0]
     offers = [_Offers(lists.owner, every, none > 0, lists.cost(costs), gain, none, none)]
     if term.slope:
         fee, price = (rate[lists.owner] for rate in lists.rates(costs))
         length = np.abs(term.best(every) - near)[:, 0]
-        cost, room = fee + price * np.abs(near - start)[:, 0], abs(term.slope) * length
+        cost = fee + price * np.abs(near - start)[:, 0]
+        room = abs(term.slope) * length
         offers.append(
             _Offers(lists.owner, every, none == 0, cost + price * length, gain + room, none, none)
         )
@@ -153,7 +161,9 @@ def _extended(plans: _Plans, at: int, offers: _Offers, lists: Array) -> _Plans:
     plan, offer = match(lists[plans.line], offers.owner)
     opens = offers.room[offer] > 0
     allowed = ~opens | (plans.open_at[plan] < 0)
-    longer, offer, opens = plans.take(plan[allowed]), offer[allowed], opens[allowed]
+    longer = plans.take(plan[allowed])
+    offer = offer[allowed]
+    opens = opens[allowed]
     longer.picks[:, at] = offer
     longer = longer._replace(
         cost=longer.cost + offers.cost[offer],

@@ -73,7 +73,8 @@ class ApprovalProgram:
             spread = forest.spread
             on_leaves = list(self._one_leaf_a_tree(forest, leaf))
         else:
-            gain, spread = self._of_picks({}), 0
+            gain = self._of_picks({})
+            spread = 0
         self.spread = spread or 1.0
         self.gain = gain / self.spread
         needed = margin.tolerance + inset * spread if inset else -margin.tolerance
@@ -97,7 +98,8 @@ class ApprovalProgram:
             for at, lists in enumerate(self.lists)
             if lists.own is not None
         }
-        total, constraints = self._of_picks(of_options), []
+        total = self._of_picks(of_options)
+        constraints = []
         for steps in self.steps:
             fee, price = (rate[0] for rate in goal.costs.rates(steps.state))
             size = cp.Variable(len(steps.least), name="size")  # as a share of the largest step
@@ -123,7 +125,8 @@ class ApprovalProgram:
             return None  # this is no tie, so a denial would contradict what we read of the model
         if any(term.slope for term in self.margin.terms):
             return None
-        point, picks = self.point(), self._picked()
+        point = self.point()
+        picks = self._picked()
         for at in self.places:
             lists = self.lists[at]
             new = point[0, lists.columns]
@@ -159,7 +162,8 @@ class ApprovalProgram:
         """The feature's new value is the option picked, or lies in its cell."""
         lists = self.lists[at]
         steps, member = self._steps_of(at)
-        fall, rise = steps.state.fall[0, member], steps.state.rise[0, member]
+        fall = steps.state.fall[0, member]
+        rise = steps.state.rise[0, member]
         start = lists.start[0, 0]
         low = high = lists.typical(np.arange(len(lists.owner)))[:, 0] - start
         if lists.unit is not None:

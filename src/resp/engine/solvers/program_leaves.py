@@ -21,11 +21,15 @@ def leaves_agree_with_picks(
     levels = [np.unique(test.ranks) for test, _ in tests]
     runs = laid_end_to_end(np.array([len(ranks) + 1 for ranks in levels]))
     at_least = cp.Variable(runs[-1][-1] + 1, name="at_least")
-    entries, options, starts, stops = [], [], [], []
+    entries = []
+    options = []
+    starts = []
+    stops = []
     for (test, places), ranks, run in zip(tests, levels, runs, strict=True):
         entries.append(run[np.searchsorted(ranks, test.ranks)])
         options.append(places)
-        first, past = np.searchsorted(ranks, test.low), np.searchsorted(ranks, test.high, "right")
+        first = np.searchsorted(ranks, test.low)
+        past = np.searchsorted(ranks, test.high, "right")
         starts.append(_with_entry(first > 0, run[first]))
         stops.append(_with_entry(past < len(ranks), run[past]))
 
