@@ -93,6 +93,7 @@ def test_bad_constraint(constraints, message):
         (b"format = ", "not valid TOML"),
         (b"format = 1\nmax = 10,000\n[features]", r"line 2.*\n    max = 10,000\n {12}\^"),
         (b"format = 1\n# \x81", "is not UTF-8"),
+        (b"", "no features"),
         (b"[features]\n[constraints]\nkind = 'link'", r"\[\[constraints\]\]"),
     ],
 )
