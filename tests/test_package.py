@@ -176,3 +176,4 @@ def test_the_documented_constraint_needs_no_other_change():
     for method in ("grid", "mip"):
         assert len(actions.reachable(dict.fromkeys("abc", 0), method)) == 1 + 3 * 2
     assert len(resp.plain.reachable(actions, dict.fromkeys("abc", 0))) == 1 + 3 * 2
+    assert len(actions.reachable({"a": 0, "b": None, "c": 0})) == 1 + 2 * 2

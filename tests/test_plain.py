@@ -7,6 +7,7 @@ import subprocess
 import sys
 from fractions import Fraction
 from pathlib import Path
+from typing import Literal
 
 import brute_force
 import cvxpy as cp
@@ -18,6 +19,8 @@ from sklearn.linear_model import LogisticRegression
 
 import resp
 from resp import plain
+from resp.actions.constraints import Group
+from resp.actions.rules import Span, always
 
 CASES = json.loads((Path(__file__).parent / "core" / "cases.json").read_text())
 SAVE = resp.ActionSet({"savings": resp.Integer(min=0, max=3)})
@@ -310,3 +313,31 @@ def test_the_model_sees_the_columns_in_their_own_types():
         return (rows.home.cat.codes == 0) & (rows.a > 0.45)
 
     assert plain.explain(approves, actions, X)[0] == "joint"
+
+
+def test_a_program_with_a_continuous_step_has_no_list():
+    with pytest.raises(resp.ActionSetError, match="'a' is continuous"):
+        plain.solve_and_cut(one_real().formulation({"a": 0}))
+
+
+def test_a_start_far_outside_the_bounds_and_a_column_of_lists():
+    X = pd.DataFrame({"savings": [-5000], "tags": [["new"]]})
+    assert plain.explain(lambda X: X.savings > 2, SAVE, X)[1].item() == 1 / 4
+
+
+def test_an_action_set_without_features_has_an_empty_program():
+    assert resp.ActionSet({}).formulation({"a": 0}).constraints == []
+
+
+def test_a_new_kind_with_a_strict_span_and_one_with_a_stray_name():
+    class Below(Group):
+        kind: Literal["below"] = "below"
+
+        def rules(self, features):
+            return [always(Span({"a": 1, "b": -1}, high=0, strict=True))]
+
+    program = PAIR.with_constraints(Below(features=["a", "b"])).formulation({"a": 0, "b": 1})
+    highest = cp.Problem(cp.Maximize(program.new["a"]), program.constraints).solve(solver=cp.HIGHS)
+    assert highest == 2
+    with pytest.raises(resp.ActionSetError, match="is no Span on"):
+        PAIR.with_constraints(Below(features=["a"]))

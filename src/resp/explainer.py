@@ -14,7 +14,7 @@ from resp.engine.findings import Findings, find
 from resp.engine.problem.budget import Budget
 from resp.engine.problem.decisions import Decisions, decide, distinct_applicants
 from resp.engine.problem.problem import Problem, Settings
-from resp.engine.problem.read_model import Readings, first_snapshot, spread_out
+from resp.engine.problem.read_model import ROWS_TO_CHECK_ON, Readings, first_snapshot, spread_out
 from resp.engine.reach.listing import Method, check_method
 from resp.engine.reach.single import SideEffects, check_side_effects
 from resp.errors import ActionSetError, DataError, ModelError, RespError, did_you_mean, warn
@@ -87,17 +87,21 @@ class Explainer:
         self._is_checked = False
         self._classifier: Classifier | None = None
         self._reference: pd.DataFrame | None = None
+        self._seeks_formulas = True
         if reference is not None:
             reference = as_frame(reference, "reference")
             reads = self._read(reference).reads
             check_omissions(actions._read(reference), reads)  # one applicant cannot show these
+            self._seeks_formulas = len(reference) < ROWS_TO_CHECK_ON
 
     def explain(self, X: pd.DataFrame) -> Result:
         """Scores and verdicts for these applicants."""
         self._check_model()
         X = as_frame(X).copy()  # the result must outlive later edits
         distinct, kind = self._distinct(X)
-        check_omissions(distinct.applicants, distinct.classifier.reads)
+        check_omissions(
+            distinct.applicants, distinct.classifier.reads if self._seeks_formulas else ()
+        )
         _doubt_columns(distinct, X, self._actions)
 
         # Equal applicants are decided once, and only the denied ones go on.

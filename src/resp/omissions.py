@@ -68,7 +68,7 @@ def _can_move(code: int, feature: Numeric) -> bool:
 
 
 def _stale_columns(applicants: Applicants, reads: Collection[str]) -> Iterator[str]:
-    if len(applicants) < 2:
+    if len(applicants) < 2 or not reads:
         return
     columns = dict(_amounts(applicants))
     moving = [name for name in applicants.movable if name in columns]

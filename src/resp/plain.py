@@ -19,7 +19,7 @@ from resp.actions.rows import Model, Rows, ask
 from resp.actions.rule_set import RuleSet, blocks
 from resp.arrays import combinations
 from resp.errors import BudgetError, DataError, check_solver
-from resp.frames import Row, as_frame, one_row
+from resp.frames import Row, as_frame, distinct_rows, one_row
 from resp.precision import SMALLEST_WEIGHT
 
 __all__ = ["explain", "explain_all", "reachable"]
@@ -55,12 +55,13 @@ def solve(constraints: list[cp.Constraint]) -> bool:
 
 def solve_and_cut(program: Formulation) -> list[Point]:
     """Find a point, forbid it with a no-good cut, and go on until none is left."""
-    if (program.most - program.least).max() >= MOST_VALUES:
+    steps_allowed = [program.counts(j) for j in range(len(program.start))]
+    if max(map(len, steps_allowed)) > MOST_VALUES:
         raise BudgetError(
             f"One of {program.rules.names} has over {MOST_VALUES:,} values. {USE_THE_ENGINE}"
         )
     # A binary variable for each number of steps on each feature. One of each feature's is 1.
-    ranges = [np.arange(a, b + 1) for a, b in zip(program.least, program.most, strict=True)]
+    ranges = [sorted({0, *each}) for each in steps_allowed]
     belongs = np.repeat(np.eye(len(ranges)), [len(each) for each in ranges], axis=1)
     counts = belongs * np.concatenate(ranges)
     chosen = cp.Variable(belongs.shape[1], boolean=True)
@@ -105,7 +106,7 @@ class Lister:
         start = np.array(values, dtype=float)
         rules = RuleSet(*self.blocks[at], frozen=np.isnan(start))
         ranges = ranges_within(rules, start[None], *rules.step_limits)
-        program = Formulation(rules, start, ranges.first[0].clip(max=0), ranges.last[0].clip(min=0))
+        program = Formulation(rules, start, ranges.first[0], ranges.last[0])
         if not program.allows(np.zeros(len(start))):
             raise DataError(f"The row breaks a rule on {rules.names}. See actions.check.")
         points = solve_and_cut(program)
@@ -193,13 +194,12 @@ def explain_all(
         status, scores = judge(lambda changes: ask(approves, rows.table(position, changes)), lists)
         return status, dict.fromkeys(actions.features, 0.0) | scores
 
-    answers: list[Answer] = [("approved", {})] * len(X)
-    known: dict[tuple[Any, ...], Answer] = {}  # equal applicants get the same answer
-    denied = np.flatnonzero(~ask(approves, X)).tolist()
-    for position, values in zip(denied, X.iloc[denied].itertuples(index=False), strict=True):
-        if values not in known:
-            known[values] = explain_denial(position)
-        answers[position] = known[values]
+    first, kind = distinct_rows([column for _, column in X.items()], len(X))  # equal ones once
+    distinct = [
+        ("approved", {}) if is_approved else explain_denial(position)
+        for position, is_approved in zip(first.tolist(), ask(approves, X.iloc[first]), strict=True)
+    ]
+    answers = [distinct[at] for at in kind]
     status = pd.Series([status for status, _ in answers], X.index, name="status")
     scores = pd.DataFrame([scores for _, scores in answers], X.index, list(actions.features), float)
     return status, scores

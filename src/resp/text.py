@@ -1,5 +1,7 @@
 """Bytes to text, for tables, action sets and wording files alike."""
 
+import codecs
+
 from resp.errors import DataError, warn
 
 ENCODINGS = ["utf-8", "windows-1252"]
@@ -16,11 +18,12 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
             raise DataError(f"{encoding!r} is not an encoding. Try 'utf-8' or 'cp1252'.") from None
         except UnicodeError as error:
             raise DataError(f"{name} is not {encoding} text ({error}).") from None
-    if not data:
+    if data in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16):
         return ""
     read = UnicodeDammit(data, user_encodings=ENCODINGS)
     text = read.unicode_markup or ""
-    is_guess = read.original_encoding not in [read.detector.sniffed_encoding, *ENCODINGS]
+    marked = read.detector.sniffed_encoding
+    is_guess = read.original_encoding not in ([marked] if marked else ENCODINGS)
     remedy = "Save it as UTF-8. For a table, you can also name its encoding (--encoding)."
     if is_guess or read.contains_replacement_characters:
         raise DataError(f"{name} is not UTF-8, UTF-16 or Windows-1252 text. {remedy}")

@@ -94,6 +94,8 @@ def test_bad_constraint(constraints, message):
         (b"format = 1\nmax = 10,000\n[features]", r"line 2.*\n    max = 10,000\n {12}\^"),
         (b"format = 1\n# \x81", "is not UTF-8"),
         (b"", "no features"),
+        (b"\xef\xbb\xbf", "no features"),
+        (b"\xef\xbb\xbf# caf\xe9", "is not UTF-8"),
         (b"[features]\n[constraints]\nkind = 'link'", r"\[\[constraints\]\]"),
     ],
 )

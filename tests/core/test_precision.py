@@ -171,3 +171,40 @@ def test_an_approved_point_of_measure_zero_is_flagged():
     line = result.details.iloc[0]
     assert (result.status.item(), line["method"], line["low"]) == ("single", "point", 0)
     assert result.advice()["suggested"].item() == 5000
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    ("step", "per_unit", "push"),
+    [
+        (0.1, 10, 1),
+        (0.7, 10, 7),
+        (0.3, 10, 3),
+        (0.07, 100, 7),
+        (12, 0.0833333333, 1),
+        (49, 1 / 49, 1),
+    ],
+)
+def test_a_link_into_whole_numbers_pushes_by_whole_numbers(step, per_unit, push, sign):
+    """c may be 1 only after all three steps on a, which take b to its bound."""
+    end = sign * 3 * push
+    features = {
+        "a": resp.Real(min=0, max=round(3 * step, 2), step=step),
+        "b": resp.Integer(min=min(0, end), max=max(0, end), mutable=False),
+        "c": resp.Binary(),
+        "d": resp.Binary(),
+    }
+    rules = [
+        resp.Link(source="a", target="b", per_unit=sign * per_unit),
+        resp.IfThen(when={"feature": "c", "min": 1}, then={"feature": "b", "in": [end]}),
+    ]
+    actions = resp.ActionSet(features, rules)
+    row = dict.fromkeys(features, 0)
+    lists = [actions.reachable(row, method) for method in ("grid", "mip")]
+    for points in (*lists, resp.plain.reachable(actions, row)):
+        assert len(points) == 10 and actions.is_reachable(row, points).all()
+
+    tied = resp.Linear(terms={"w": 1, "c": 1}, max=1.5)  # so that the block cannot be listed
+    wide = resp.ActionSet(features | {"w": resp.Real(min=0, max=1)}, [*rules, tied])
+    model = linear(-1.5, a=0, b=0, c=1, d=1, w=0.1)
+    assert resp.explain(model, pd.DataFrame([row | {"w": 0}]), wide).status.item() == "joint"

@@ -115,12 +115,12 @@ def test_tqdm_disable_turns_the_bar_off(capsys, monkeypatch):
 
 @pytest.mark.parametrize("dtype", [object, str, "category"])
 def test_one_persons_result_holds_nobody_else(dtype):
-    names = pd.Series(["first", "second", "third"], dtype=dtype)
+    names = pd.Series(["first", "other", "third"], dtype=dtype)
     rows = THREE.assign(name=names, age=[40, 17, 987654321])
     rows.index = pd.MultiIndex.from_arrays([names, names])
     whole = resp.explain(DecisionTreeClassifier().fit(PAST, GOOD), rows, SAVE)
     stored = pickle.dumps(whole.take([0]))
-    assert b"second" not in stored and np.int64(987654321).tobytes() not in stored
+    assert b"third" not in stored and np.int64(987654321).tobytes() not in stored
     assert b"branches" not in stored and "branches" in whole.evidence.iloc[1]
     assert pickle.loads(stored).advice().equals(whole.advice())
 

@@ -202,6 +202,13 @@ def test_an_explainer_finds_a_stale_ratio_in_its_reference():
         resp.Explainer(linear(1, dti=-3), ActionSet(PAY_OFF), LOANS.assign(dti=RATIO))
 
 
+def test_a_reference_too_small_to_show_a_stale_ratio_leaves_it_to_each_batch():
+    X = LOANS.assign(dti=RATIO)
+    explainer = resp.Explainer(linear(1, dti=-3), ActionSet(PAY_OFF), X[:1])
+    with pytest.raises(resp.ActionSetError, match="'dti' is debt / income"):
+        explainer.explain(X)
+
+
 def test_a_stored_column_that_does_no_harm():
     X = LOANS.assign(dti=RATIO, left=LOANS.income - LOANS.debt)
     link = resp.Link(source="debt", target="left", per_unit=-1)

@@ -1,12 +1,14 @@
 """Checks that need the whole action set: names, types, links, formulas, and tightening."""
 
 import graphlib
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from resp.actions.constraints import Constraint, Link
 from resp.actions.features import LIMITS, Derived, Feature, Levelled
 from resp.actions.formula import MOST_TOKENS, Formula, parse
+from resp.actions.rules import Span
 from resp.errors import ActionSetError, did_you_mean
 from resp.precision import is_whole_ratio
 
@@ -38,7 +40,13 @@ def check_constraint(constraint: Constraint, features: Mapping[str, Feature]) ->
                 f"{name!r} is of type {features[name].type}, but a {constraint.kind} constraint "
                 f"takes only: {', '.join(constraint.types)}."
             )
-    constraint.rules(features)  # fails on a value that its feature cannot take
+    for rule in constraint.rules(features):  # which fails on a value that its feature cannot take
+        for span in itertools.chain(*rule):
+            if not isinstance(span, Span) or not {*span.new, *span.old} <= set(constraint.names):
+                raise ActionSetError(
+                    f"{span!r} is no Span on {constraint.names}. Each rule is a list of lists of "
+                    "spans, on features among the constraint's names."
+                )
 
 
 def check_links(constraints: Sequence[Constraint], features: Mapping[str, Feature]) -> None:

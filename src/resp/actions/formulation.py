@@ -16,6 +16,7 @@ from resp.actions.rule_set import RuleSet, product
 from resp.actions.rules import Span
 from resp.actions.spec import range_in_words
 from resp.arrays import Array
+from resp.errors import ActionSetError
 from resp.precision import DATA_ROUNDING, ROUNDING, SOLVER_NOISE, snap
 
 RELATIONS = {">=": operator.ge, "<=": operator.le, "==": operator.eq}
@@ -37,6 +38,10 @@ class Limit:
         at_start = on_new @ start + on_old @ start
         self.low = span.low - at_start
         self.high = span.high - at_start
+        if is_exact and span.strict:  # the next whole number, so that the program can say it too
+            self.low = np.floor(self.low) + 1
+            self.high = np.ceil(self.high) - 1
+            self.strict = False
         # A total that was added up elsewhere may miss its rule by a little, and stay as it is.
         is_total = np.count_nonzero(sizes) > 1 and not is_exact
         if is_total and max(self.low, -self.high) <= DATA_ROUNDING * self.size:
@@ -45,7 +50,10 @@ class Limit:
 
     def can_hold(self, least: Array, most: Array) -> bool:
         """False if no own steps from ``least`` to ``most`` obey the limit."""
-        lowest, highest = np.sort(self.weights * [least, most], axis=0)
+        terms = self.weights * [least, most]
+        if not self.rounding:  # each is whole, though 3 steps of 0.7 times 10 come out as 20.999...
+            terms = np.rint(terms)
+        lowest, highest = np.sort(terms, axis=0)
         above = self._is_room(highest.sum() - self.low, highest)
         return above and self._is_room(self.high - lowest.sum(), lowest)
 
@@ -85,12 +93,12 @@ class Formulation:
         self,
         rules: RuleSet,
         start: Array,
-        least: Array,
-        most: Array,
+        first: Array,
+        last: Array,
         whole_up_to: float = np.inf,
         inset: float = 0,
     ) -> None:
-        """Each own step lies between ``least`` and ``most``, and is ``scale`` times its variable.
+        """An own step is 0 or lies from ``first`` to ``last``. It is ``scale`` times its variable.
 
         A feature with more than ``whole_up_to`` steps gets a continuous variable from -1 to 1.
         Like closing a strict inequality, that only adds points, so "infeasible" stays a proof.
@@ -100,6 +108,9 @@ class Formulation:
 
         self.rules = rules
         self.start = start
+        self._ends = first, last
+        least = first.clip(max=0)
+        most = last.clip(min=0)
         self.largest = np.fmax(-least, most)
         unit = np.where(rules.unit, rules.unit, 1)
         self._whole = (rules.unit > 0) & (self.largest <= whole_up_to * unit)
@@ -116,7 +127,6 @@ class Formulation:
             cp.Variable(name=name, integer=bool(whole)) if mutable else cp.Constant(0)
             for name, whole, mutable in zip(self._names, self._whole, rules.mutable, strict=True)
         ]
-        self.variables = cp.hstack(steps)
 
         known = np.where(rules.frozen, 0, np.nan_to_num(start))
         self._limits = [
@@ -125,10 +135,14 @@ class Formulation:
         ]
         self._binaries: list[str] = []
         self._inequalities = list(self._write(least, most, inset))
+        self.constraints: list[Any] = []
+        if not steps:
+            return
 
+        self.variables = cp.hstack(steps)
         names = [*self._names, *self._binaries]
         vector = cp.hstack([*steps, *(cp.Variable(name=n, boolean=True) for n in self._binaries)])
-        self.constraints = [self.variables >= self.least, self.variables <= self.most]
+        self.constraints += [self.variables >= self.least, self.variables <= self.most]
         for relation, compare in RELATIONS.items():
             if some := [each for each in self._inequalities if each.relation == relation]:
                 matrix = [
@@ -155,6 +169,15 @@ class Formulation:
 
         weights = self.scale * self.rules.effect[:, j]
         return weights @ self.variables if self.rules.movable[j] else cp.Constant(0)
+
+    def counts(self, j: int) -> range:
+        """The numbers of steps that feature ``j`` can take, apart from none."""
+        if self.rules.mutable[j] and not self.rules.unit[j]:
+            raise ActionSetError(
+                f"{self.rules.names[j]!r} is continuous, so has no list. Give it a step."
+            )
+        first, last = (round(end[j] / self.scale[j]) for end in self._ends)
+        return range(first, last + 1)
 
     def allows(self, steps: Array) -> bool:
         """Whether these own steps obey every rule. A solver lets a constraint miss by a little."""

@@ -35,7 +35,7 @@ class Rows:
             if is_wrong:
                 raise DataError(f"{self._cells[name][position]} is no value of {name!r}.")
             is_hidden = feature.unit < CLEARANCE * ROUNDING * abs(start[name] or 0)
-            if is_hidden and feature.mutable and not feature.whole:
+            if is_hidden and feature.mutable and feature.unit and not feature.whole:
                 raise DataError(f"The steps of {name!r} are too small beside its value.")
         return start
 
@@ -75,6 +75,4 @@ def _check_input(actions: ActionSet, X: pd.DataFrame) -> None:
     for name, feature in actions.features.items():
         if feature.formulas:
             raise ActionSetError(f"{name!r} has a formula, which is not covered. Use resp.explain.")
-        if feature.mutable and not feature.unit:
-            raise ActionSetError(f"{name!r} is continuous, so has no list. Give it a step.")
     check_columns(X, list(actions.features), by="the action set")

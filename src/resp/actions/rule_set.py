@@ -2,7 +2,9 @@
 
 import graphlib
 import json
+import math
 from collections.abc import Mapping, Sequence
+from fractions import Fraction
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
@@ -12,7 +14,7 @@ from resp.actions.features import Feature
 from resp.actions.rules import Rule, always, feature_rules, unchanged
 from resp.actions.spec import meaning
 from resp.arrays import Array
-from resp.precision import ROUNDING, tidy
+from resp.precision import ROUNDING, TYPED_ROUNDING, tidy
 
 
 def blocks(
@@ -80,7 +82,13 @@ class RuleSet:
         size = len(self.names)
         self.per_unit = np.zeros((size, size))
         for link in links:
-            self.per_unit[tuple(map(self.names.index, link.names))] += link.per_unit
+            source, target = map(self.names.index, link.names)
+            # Into whole numbers, 0.0833333333 can only mean one twelfth.
+            simple = float(Fraction(link.per_unit).limit_denominator(10_000))
+            is_meant = self.whole[target] and math.isclose(
+                simple, link.per_unit, rel_tol=TYPED_ROUNDING
+            )
+            self.per_unit[source, target] += simple if is_meant else link.per_unit
         self.per_unit[:, self.frozen] = 0
         self.per_unit[self.frozen] = 0
         sources = {j: np.flatnonzero(self.per_unit[:, j]).tolist() for j in range(size)}

@@ -144,7 +144,9 @@ class BlockRules(RuleSet):
         """The least and the most that own steps in these ranges add to each span's sum."""
         up = self.slope.clip(min=0)
         down = self.slope.clip(max=0)
-        return least @ up + most @ down, most @ up + least @ down
+        ends = np.array([least @ up + most @ down, most @ up + least @ down])
+        fall, rise = np.where(self.exact, np.rint(ends), ends)  # a link can leave 20.999...
+        return fall, rise
 
     def crossings(self, start: Array, own: Array, j: int) -> Array:
         """The further own steps on feature ``j`` at which some span begins or ends."""

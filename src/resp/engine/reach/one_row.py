@@ -75,13 +75,13 @@ class OneRow:
     def formulation(self, constraints: Sequence[Constraint]) -> Formulation:
         """Unlike ``plain``'s, its ranges heed limits by formula, and are narrowed by the rules."""
         alone = self.alone
-        least, most = np.zeros((2, len(self.start)))
+        first, last = np.zeros((2, len(self.start)))
         for state in self.states:
-            least[state.columns] = state.least[0]
-            most[state.columns] = state.most[0]
+            first[state.columns] = state.first[0]
+            last[state.columns] = state.last[0]
         features = {name: alone.features[name] for name in alone.names}
         start = np.where(np.isin(alone.names, list(alone.derived)), np.nan, self.start)
-        return Formulation(RuleSet(features, constraints, alone.frozen[0]), start, least, most)
+        return Formulation(RuleSet(features, constraints, alone.frozen[0]), start, first, last)
 
     def reaches(self, points: pd.DataFrame) -> Array:
         mine = self.alone

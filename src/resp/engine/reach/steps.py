@@ -12,7 +12,7 @@ from resp.precision import SOLVER_NOISE, snap
 class StepVariables(Formulation):
     def __init__(self, state: States, whole_up_to: float = np.inf, inset: float = 0) -> None:
         self.state = state
-        ranges = state.least[0], state.most[0]
+        ranges = state.first[0], state.last[0]
         super().__init__(state.rules, state.start[0], *ranges, whole_up_to, inset)
 
     def solution(self) -> OwnSteps:
