@@ -6,6 +6,7 @@ import matplotlib.pyplot as plt
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
+from matplotlib.figure import Figure
 
 from resp.errors import RespError
 from resp.teaching import style
@@ -85,3 +86,11 @@ def test_a_figure_with_a_colour_bar_is_left_as_it_is():
     figure = plt.Figure()
     figure.colorbar(figure.subplots().imshow([[0, 1]]))
     assert stacked(figure) is None
+
+
+@pytest.mark.filterwarnings("error:.*itertools")  # before Python 3.14, it is only deprecated
+def test_panels_with_names_on_an_axis_are_stacked():
+    figure = Figure(figsize=(7.2, 2.6), layout="constrained")
+    for ax in figure.subplots(1, 2):
+        ax.barh(["rent", "own"], [1, 2])
+    assert stacked(figure).get_figheight() > figure.get_figheight()

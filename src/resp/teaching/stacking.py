@@ -21,7 +21,9 @@ def stacked(figure: Any) -> Any | None:
     if columns == 1 or any(ax.get_label() == "<colorbar>" for ax in figure.axes):
         return None
 
-    figure = copy.deepcopy(figure)
+    # The names on an axis are shared, since Python 3.14 cannot copy their counter.
+    units = [axis.get_units() for ax in figure.axes for axis in (ax.xaxis, ax.yaxis)]
+    figure = copy.deepcopy(figure, {id(each): each for each in units if each is not None})
     panels = defaultdict(list)  # twin axes share a place
     for ax in figure.axes:
         if ax.get_visible():
