@@ -341,3 +341,11 @@ def test_a_new_kind_with_a_strict_span_and_one_with_a_stray_name():
     assert highest == 2
     with pytest.raises(resp.ActionSetError, match="is no Span on"):
         PAIR.with_constraints(Below(features=["a"]))
+
+
+def test_a_list_too_long_for_a_table_is_refused_before_it_is_made():
+    flags = dict.fromkeys("abcdefghijklmnopqrstuvw", resp.Binary())
+    with pytest.raises(resp.BudgetError, match="over 1,000,000 points"):
+        plain.reachable(resp.ActionSet(flags), dict.fromkeys(flags, 0))
+    with pytest.raises(resp.BudgetError, match="over 1,000 values"):
+        plain.reachable(resp.ActionSet({"a": resp.Real(min=0, max=1e30, step=1)}), {"a": 0})

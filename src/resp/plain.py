@@ -27,6 +27,7 @@ __all__ = ["explain", "explain_all", "reachable"]
 MOST_VALUES = 1_000  # of one feature
 MOST_SOLVES = 1_000  # for one block
 MOST_POINTS = 10_000_000  # for one applicant
+MOST_IN_A_TABLE = 1_000_000
 BATCH = 10_000  # points that the model gets at once
 SECONDS_PER_SOLVE = 60
 USE_THE_ENGINE = "Use resp.explain or actions.reachable instead."
@@ -56,7 +57,7 @@ def solve(constraints: list[cp.Constraint]) -> bool:
 def solve_and_cut(program: Formulation) -> list[Point]:
     """Find a point, forbid it with a no-good cut, and go on until none is left."""
     steps_allowed = [program.counts(j) for j in range(len(program.start))]
-    if max(map(len, steps_allowed)) > MOST_VALUES:
+    if any(each[MOST_VALUES:] for each in steps_allowed):
         raise BudgetError(
             f"One of {program.rules.names} has over {MOST_VALUES:,} values. {USE_THE_ENGINE}"
         )
@@ -214,5 +215,7 @@ def explain(approves: Model, actions: ActionSet, row: Row) -> tuple[str, pd.Seri
 def reachable(actions: ActionSet, row: Row) -> pd.DataFrame:
     """Every point that one applicant can reach, starting with the row itself."""
     rows = Rows(actions, one_row(row))
-    batches = combine(Lister(actions).lists(rows.start(0)))
-    return rows.table(0, pd.concat(batches))
+    lists = Lister(actions).lists(rows.start(0))
+    if math.prod(map(len, lists)) > MOST_IN_A_TABLE:
+        raise BudgetError(f"The row has over {MOST_IN_A_TABLE:,} points. {USE_THE_ENGINE}")
+    return rows.table(0, pd.concat(combine(lists)))
