@@ -36,7 +36,8 @@ test: $(READY)
 
 # The core and the engine alone, for a quick check.
 test-core: $(READY)
-	$(BIN)/python -m pytest -n 2 tests/core tests/test_plain.py tests/models/test_proofs.py
+	$(BIN)/python -m pytest -n 2 tests/core tests/test_plain.py tests/models/test_proofs.py \
+		--ignore=tests/core/test_explainer.py
 
 # After `make book`. Needs Chromium on the PATH.
 test-site: $(READY)
