@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from resp.actions import ActionSet, Formulation
+from resp.actions.action_set import MOST_POINTS as MOST_IN_A_TABLE
 from resp.actions.ranges import ranges_within
 from resp.actions.rows import Model, Rows, ask
 from resp.actions.rule_set import RuleSet, blocks
@@ -27,7 +28,6 @@ __all__ = ["explain", "explain_all", "reachable"]
 MOST_VALUES = 1_000  # of one feature
 MOST_SOLVES = 1_000  # for one block
 MOST_POINTS = 10_000_000  # for one applicant
-MOST_IN_A_TABLE = 1_000_000
 BATCH = 10_000  # points that the model gets at once
 SECONDS_PER_SOLVE = 60
 USE_THE_ENGINE = "Use resp.explain or actions.reachable instead."

@@ -6,8 +6,9 @@ from functools import partial
 import numpy as np
 
 from resp.arrays import Array, Rows
-from resp.engine.goals import AnyApproved, Best, Cheapest, Goal, Highest, Tick
+from resp.engine.goals import AnyApproved, Best, Cheapest, Goal, Highest
 from resp.engine.options.options import Options
+from resp.engine.problem.asking import Tick
 from resp.engine.problem.sight import ReadModel
 from resp.engine.solvers import boxes, by_trying, knock_outs, linear, lone_steps
 

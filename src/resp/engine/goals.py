@@ -8,13 +8,11 @@ import numpy as np
 from resp.arrays import Array, Points, Rows, best_of_each
 from resp.engine.blocks.costs import Costs
 from resp.engine.options.options import Options
-from resp.engine.problem.asking import Found
+from resp.engine.problem.asking import Found, Tick
 from resp.precision import LONG_ROUNDING
 
 # A bound's best point may break a rule between independent options, or be one of too many ties.
 TOO_LOOSE = "Bounds on the model's output did not settle it."
-
-Tick = Callable[[int], object]
 
 
 class Goal:

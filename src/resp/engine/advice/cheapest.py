@@ -12,6 +12,7 @@ from resp.engine.best import best
 from resp.engine.blocks.costs import Costs
 from resp.engine.goals import Cheapest
 from resp.engine.options.options import options_in_chunks
+from resp.engine.problem.asking import Tick
 from resp.engine.problem.problem import Problem
 
 
@@ -20,7 +21,7 @@ def find_cheapest(
     known: Points,
     costs: Costs,
     singles: Callable[[], tuple[Points, Array]],
-    tick: Callable[[int], object],
+    tick: Tick,
 ) -> tuple[Points, Array]:
     """For each row, the cheapest point found, ready to show, and whether it is proven so.
 

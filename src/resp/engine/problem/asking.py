@@ -18,6 +18,7 @@ from resp.arrays import Array, Columns, Points, Rows
 from resp.engine.problem.problem import Problem
 
 T = TypeVar("T")
+Tick = Callable[[int], object]  # is told how many more rows are done
 
 
 class Changes(NamedTuple):
@@ -104,7 +105,7 @@ def outputs(
 def run_together(
     problem: Problem,
     searches: Mapping[int, Search[T] | SearchOfRows[T]],
-    tick: Callable[[int], object] = int,
+    tick: Tick = int,
 ) -> dict[int, T]:
     """Run each search to its end, and return the outcomes by key. ``tick`` counts them.
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from resp.arrays import Array, Points, Rows
-from resp.engine.goals import TOO_LOOSE, Best, Cheapest, Highest, NoneApproved, Tick
+from resp.engine.goals import TOO_LOOSE, Best, Cheapest, Highest, NoneApproved
 from resp.engine.options.options import Options
 from resp.engine.options.terms import Margins, term_of_range
-from resp.engine.problem.asking import ask_about
+from resp.engine.problem.asking import Tick, ask_about
 from resp.engine.search.table import APPROVED, MIXED, TIE, Aim, Table, linear_looks
 from resp.precision import LARGEST_DERIVED, SOLVER_TOLERANCE
 
