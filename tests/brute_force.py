@@ -3,6 +3,7 @@
 import itertools
 import math
 
+import numpy as np
 import pandas as pd
 
 GRID = range(-6, 11)  # wide enough for every value that `random_case` can reach
@@ -39,14 +40,16 @@ def step_is_allowed(feature, step):
     )
 
 
-def members(rule):
+def members(rule, features):
+    if rule["kind"] == "at_most":
+        return rule.get("features") or [n for n, f in features.items() if f.get("mutable", True)]
     if rule["kind"] == "if_then":
         return [rule["if"]["feature"], rule["then"]["feature"]]
     return list(rule.get("features") or rule.get("terms") or (rule["source"], rule["target"]))
 
 
 def holds(rule, features, old, new):
-    names, kind = members(rule), rule["kind"]
+    names, kind = members(rule, features), rule["kind"]
     before, after = [old[n] for n in names], [new[n] for n in names]
     frozen = [n for n in names if is_frozen(features[n], old[n])]
     if rule.get("on") == "changes":
@@ -55,7 +58,7 @@ def holds(rule, features, old, new):
             w * (number(features[n], new[n]) - number(features[n], old[n])) for n, w in live.items()
         )
         return rule.get("min", -math.inf) <= total <= rule.get("max", math.inf)
-    if kind == "link" or frozen and kind in ("linear", "if_then"):
+    if kind in ("link", "at_most") or frozen and kind in ("linear", "if_then"):
         return True
     if frozen:
         return all(old[n] == new[n] for n in names if n not in frozen)
@@ -87,6 +90,29 @@ def holds(rule, features, old, new):
     return {"up": now >= was, "down": now <= was, "both": True}[rule.get("direction", "both")]
 
 
+def push(spec, row, change, name):
+    """What the links add to a feature, given the changes of those that are not frozen."""
+    links = [r for r in spec["constraints"] if r.get("target") == name and r["source"] in change]
+    total = sum(link["per_unit"] * change[link["source"]] for link in links)
+    if not any(link.get("saturates") for link in links):
+        return total
+    feature = spec["features"][name]
+    low, high = feature.get("min", -math.inf), feature.get("max", math.inf)
+    if feature["type"] in ("binary", "ordinal"):
+        low, high = 0, len(feature.get("values", "01")) - 1
+    start = number(feature, row[name])
+    return np.clip(total, min(low - start, 0), max(high - start, 0))
+
+
+def has_few_steps(spec, own, slack=0):
+    limits = (rule for rule in spec["constraints"] if rule["kind"] == "at_most")
+    good = True
+    for rule in limits:
+        steps = (abs(own.get(name, 0)) > slack for name in members(rule, spec["features"]))
+        good &= sum(steps) <= rule["changes"]
+    return good
+
+
 def reachable(spec, row):
     """Each reachable point, with its own steps."""
     features, rules = spec["features"], spec["constraints"]
@@ -94,11 +120,9 @@ def reachable(spec, row):
     for values in itertools.product(*(candidates(features[n], row[n]) for n in features)):
         new = dict(zip(features, values, strict=True))
         change = {n: number(features[n], new[n]) - number(features[n], row[n]) for n in live}
-        own = dict(change)
-        for link in rules:
-            if link["kind"] == "link" and link["source"] in live and link["target"] in live:
-                own[link["target"]] -= link["per_unit"] * change[link["source"]]
+        own = {n: change[n] - push(spec, row, change, n) for n in live}
         allowed = all(step_is_allowed(features[n], own[n]) for n in live)
+        allowed = allowed and has_few_steps(spec, own)
         if allowed and all(holds(rule, features, row, new) for rule in rules):
             yield new, {n: step for n, step in own.items() if step}
 
@@ -107,8 +131,8 @@ def single_actions(spec, row, points, name, side_effects):
     """The places in ``points`` of the single-feature actions on one feature."""
     block = {name}
     for rule in spec["constraints"] * len(spec["constraints"]):
-        if block & set(members(rule)):
-            block |= set(members(rule))
+        if block & set(members(rule, spec["features"])):
+            block |= set(members(rule, spec["features"]))
     for place, (new, own) in enumerate(points):
         if name in own and new[name] != row[name] and set(own) <= block:
             rivals = (other for _, other in points if other.get(name) == own[name])
@@ -140,16 +164,15 @@ def own_steps(spec, row, points):
         new = points[name].astype(object).map(position) if position else points[name]
         change[name] = new.astype(float) - number(features[name], row[name])
     own = change.copy()
-    for link in spec["constraints"]:
-        if link["kind"] == "link" and link["target"] in live:
-            own[link["target"]] -= link["per_unit"] * change[link["source"]]
+    for name in live:
+        own[name] -= push(spec, row, change[live], name)
     return own
 
 
 def are_reachable(spec, row, points, slack):
     """`reachable` for a table of points with real values, under links, sums and conditions."""
     features, own = spec["features"], own_steps(spec, row, points)
-    good = pd.Series(True, points.index)
+    good = pd.Series(has_few_steps(spec, own, slack), points.index)
 
     def within(limits, values, slack=slack):
         low, high = limits.get("min", -math.inf), limits.get("max", math.inf)
@@ -176,12 +199,12 @@ def are_reachable(spec, row, points, slack):
             lands = within(feature, points[name]) & ~points[name].isin(feature.get("special", ()))
             good &= lands | stays(name)
     for rule in spec["constraints"]:
-        if any(is_frozen(features[n], row[n]) for n in members(rule)):
+        if any(is_frozen(features[n], row[n]) for n in members(rule, features)):
             continue
         if rule["kind"] == "linear":
             good &= within(rule, sum(w * points[n].astype(float) for n, w in rule["terms"].items()))
         elif rule["kind"] == "if_then":
-            cause, effect = members(rule)
+            cause, effect = members(rule, features)
             then = rule["then"]
             follows = stays(effect) if then.get("unchanged") else within(then, points[effect])
             good &= ~within(rule["if"], points[cause], slack=0) | follows

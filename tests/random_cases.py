@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 SEEDS = int(os.environ.get("RESP_TEST_SEEDS", 40))
-KINDS = ["link", "link", "one_hot", "thermometer", "linear", "if_then", "transitions"]
+KINDS = ["link", "link", "one_hot", "thermometer", "linear", "if_then", "transitions", "at_most"]
 
 
 def random_case(seed, n_rows=6):
@@ -18,6 +18,10 @@ def random_case(seed, n_rows=6):
     rng.shuffle(types)
     features = {name: _feature(rng, kind) for name, kind in zip("abcde", types, strict=True)}
     rules = [_constraint(rng, kind, features) for kind in rng.choices(KINDS, k=rng.randint(1, 4))]
+    stopping = rng.sample(sorted(features), 2)
+    rules = [
+        rule | {"saturates": True} if rule.get("target") in stopping else rule for rule in rules
+    ]
     rows = []
     for _ in range(n_rows):
         for _ in range(rng.choice([1, 20, 20])):
@@ -91,6 +95,9 @@ def _constraint(rng, kind, features):
     if kind == "link":  # always from an earlier name to a later one, so there is no cycle
         source, target = sorted(rng.sample(ordered, 2))
         keys = {"source": source, "target": target, "per_unit": rng.choice([1, 1, -1, 2])}
+    elif kind == "at_most":
+        keys = {"changes": rng.randint(1, 2)}
+        keys |= rng.choice([{}, {"features": rng.sample(list(features), 3)}])
     elif kind == "linear":
         terms = {
             name: rng.choice([1, -1, 2, 0.5]) for name in rng.sample(ordered, rng.randint(2, 3))

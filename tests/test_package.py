@@ -27,6 +27,7 @@ LAYERS = [
     {
         "errors",
         "arrays",
+        "compiled",
         "precision",
         "progress",
         "frames",

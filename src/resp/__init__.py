@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from resp.actions import (
     ActionSet,
+    AtMost,
     Binary,
     Category,
     Derived,
@@ -56,6 +57,7 @@ __version__ = version("resp-book")
 __all__ = [
     "ActionSet",
     "ActionSetError",
+    "AtMost",
     "Binary",
     "Budget",
     "BudgetError",

@@ -157,7 +157,7 @@ class Explainer:
             cause = "".join(causes[:1])
             raise DataError(f"reference has no row to check the model on. {cause}".strip())
         problem = replace(distinct, applicants=distinct.applicants.take(valid))
-        _ = problem.model, problem.cells
+        _ = problem.why_a_black_box(), problem.cells
         self._check_batches(distinct, decisions)
         is_read = sample.columns.isin([*problem.classifier.reads, *self._actions.features])
         self._reference = sample.loc[:, is_read]

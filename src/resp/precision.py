@@ -39,6 +39,10 @@ SCORE_ROUNDING = 1e-7
 TYPED_ROUNDING = 1e-9
 # The rounding of a sum or a range that took up to millions of operations.
 LONG_ROUNDING = 1e-9
+# A calibrator, or the way back from a transformed target, may take some steps in float32.
+CALIBRATOR_ROUNDING = 1e-5
+# A composed model's highest output is closed in on to this share of 1 plus its size.
+GAP_PRECISION = 1e-4
 # How close a search for the smallest approved step comes, well past the digits that are shown.
 EDGE_PRECISION = 1e-10
 

@@ -415,8 +415,10 @@ class Result:
             return "The model has been fitted again, or answers otherwise, since."
         if not len(self._scored):
             return "No row needed a search, so the model was not read."
+        if cause := self._problem.why_a_black_box():
+            return f"The model is a black box: {cause}."
         if isinstance(model := self._problem.model, BlackBox):
-            return f"The model is a black box: {model.reason}."
+            return "The model was read as parts, each of which bounds its output."
         if isinstance(model.structure, LinearModel):
             return "The model was read as a weighted sum."
         count = len(model.structure.roots)

@@ -14,7 +14,6 @@ from models import lenders
 from simple_models import GOOD, PAST, SAVE, THREE, linear, one
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.tree import DecisionTreeClassifier
 
 import resp
 from resp.engine.problem import read_model
@@ -69,9 +68,9 @@ def test_one_at_a_time_in_threads_and_after_a_pickle_it_equals_explain(family):
 
 
 def test_the_model_is_read_once(monkeypatch):
-    readings, read = [], read_model.structure_or_reason
+    readings, read = [], read_model.read_structure
     monkeypatch.setattr(
-        read_model, "structure_or_reason", lambda *given: readings.append(1) or read(*given)
+        read_model, "read_structure", lambda *given: readings.append(1) or read(*given)
     )
     explainer = resp.Explainer(lenders.fitted("xgboost"), ACTIONS, reference=X)
     assert len(readings) == 1
@@ -178,7 +177,7 @@ def test_a_linear_model_needs_no_numba():
 
 
 DOUBLE = """
-from resp.engine.search.compiled import entry_point
+from resp.compiled import entry_point
 @entry_point
 def double(x):
     return 2 * x
@@ -201,11 +200,9 @@ def test_compiled_code_is_cached_and_works_without_a_cache(tmp_path):
     assert run(code, **nowhere) == ["42"]
 
 
-def test_an_edit_to_any_file_of_the_search_outdates_the_cache():
-    from resp.engine.search import compiled, tree_search
-
-    assert {"tree_search.py", "leaves.py", "table.py", "precision.py"} <= {
-        p.name for p in compiled._FILES
-    }
-    resp.explain(DecisionTreeClassifier().fit(PAST, GOOD), THREE, SAVE)
-    assert tree_search.search.__wrapped__.__qualname__.endswith(compiled._VERSION)
+def test_an_edit_beside_a_compiled_function_outdates_the_cache(tmp_path):
+    (tmp_path / "kernel.py").write_text(DOUBLE)
+    code = f"sys.path.append({str(tmp_path)!r}); import kernel; print(kernel.double.__qualname__)"
+    before = run(code)
+    (tmp_path / "helper.py").write_text("LIMIT = 2")
+    assert run(code) != before

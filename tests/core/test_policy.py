@@ -173,12 +173,11 @@ def test_a_calibrator_that_approves_no_one():
     assert statuses(model, THREE, SAVE, threshold=0.9, budget=ONE_TRY) == ["fixed"] * 3
 
 
-def test_a_calibrator_that_reverses_its_model_is_asked_and_not_read():
+def test_a_calibrator_that_reverses_its_model_is_bounded():
     backwards = FrozenEstimator(LogisticRegression().fit(PAST, 1 - GOOD))
     model = CalibratedClassifierCV(backwards).fit(PAST, GOOD)
     assert statuses(model, THREE, SAVE) == ["single", "single", "approved"]
-    with pytest.raises(resp.ModelError, match="reverses the order"):
-        resp.explain(model, THREE, SAVE).obstacles()
+    assert statuses(model, THREE, SAVE, threshold=0.99999, budget=ONE_TRY) == ["fixed"] * 3
 
 
 def test_the_counterfactual_keeps_clear_of_a_zero_denominator():

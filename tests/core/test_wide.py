@@ -9,7 +9,7 @@ from scipy.stats import binomtest
 from simple_models import linear, one
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier
 
 import resp
@@ -228,7 +228,9 @@ def test_wide_integers_agree_with_listing_every_step(seed):
         feature["mutable"] &= name == wide[0] or feature["type"] == "binary" and name not in pushed
         if "values" in feature:
             spec["features"][name] = {"type": "integer", "mutable": False}
-            spec["constraints"] = [c for c in spec["constraints"] if name not in members(c)]
+            spec["constraints"] = [
+                c for c in spec["constraints"] if name not in members(c, spec["features"])
+            ]
     model = DecisionTreeClassifier(random_state=0) if seed % 2 else LogisticRegression()
     model.fit(X, (X @ np.random.default_rng(seed).normal(size=5)).rank(method="first") > 20)
 
@@ -238,6 +240,9 @@ def test_wide_integers_agree_with_listing_every_step(seed):
     assert (lined.status == "fixed").equals(listed.status == "fixed")
     assert "undetermined" not in set(lined.status)
     mine = lined.details["feature"] == wide[0]
+    if any(rule.get("saturates") for rule in spec["constraints"]):  # a stop bends the line
+        np.testing.assert_allclose(lined.scores[wide[0]], listed.scores[wide[0]], atol=0.1)
+        mine &= lined.details["method"] != "sampled"
     pd.testing.assert_frame_equal(lined.details[mine], listed.details[mine])
 
 
@@ -274,5 +279,6 @@ def test_a_missed_action_that_forces_another_step_is_single():
 
 def test_the_evidence_names_a_feature_that_makes_a_read_model_a_black_box():
     X = pd.DataFrame({"income": [0.0, 1e5]})
-    model = make_pipeline(MinMaxScaler(clip=True), LogisticRegression()).fit(X, [0, 1])
+    model = make_pipeline(FunctionTransformer(np.cos), LogisticRegression()).fit(X, [0, 1])
+    model[-1].intercept_[:] = -9
     assert "'income' reaches the model" in resp.explain(model, X[:1], INCOME).evidence.item()

@@ -47,7 +47,9 @@ class Case:
         if hasattr(self.model, "predict_proba") and self.pick(True, True, False):
             self.threshold = self._close_call()
 
-        rough = set(np.array(structure.inputs.source, dtype=object)[~structure.inputs.smooth])
+        rough = set()
+        if structure:
+            rough = set(np.array(structure.inputs.source, dtype=object)[~structure.inputs.smooth])
         self.must_settle = not rough & (set(X) if kind == "as_wide" else set(self.wide))
         prices = {name: self.rng.uniform(0.2, 3) for name in self.actions.mutable}
         self.costs = self.pick(None, prices | {"income": prices["income"] / self.unit})
@@ -130,10 +132,16 @@ class Case:
         }
         if "home" in X and pick(True, False):
             features["home"] = {"type": "category", "values": zoo.HOMES}
+        stops = {"saturates": age["mutable"] and pick(True, False)}
         unchanged = {"feature": "income", "unchanged": True}
         rules = [
-            resp.Link(source="cards", target="age", per_unit=pick(1, -1)),
-            resp.Link(source="owner", target="income", per_unit=pick(1, -1) * unit),
+            resp.Link(source="cards", target="age", per_unit=pick(1, -1), **stops),
+            resp.Link(
+                source="owner",
+                target="income",
+                per_unit=pick(1, -1) * unit,
+                saturates=pick(True, False),
+            ),
             resp.Linear(terms={"income": 1, "cards": pick(1, -1) * unit}, max=7 * unit),
             resp.Linear(terms={"income": 1 / unit, "age": -1}, min=-24),
             resp.IfThen(when={"feature": "owner", "min": 1}, then=unchanged),
@@ -141,8 +149,9 @@ class Case:
                 when={"feature": "income", "min": 6 * unit}, then={"feature": "cards", "max": 2}
             ),
         ]
+        rules.append(resp.AtMost(changes=pick(1, 2)))
         if self.kind == "real":
-            rules.append(resp.Link(source="income", target="age", per_unit=pick(0.5, -1)))
+            rules.append(resp.Link(source="income", target="age", per_unit=pick(0.5, -1), **stops))
         self.wide = {"real": ["income", "age"], "huge": ["income"]}.get(self.kind, [])
         chosen = self.rng.permutation(len(rules))[: pick(0, 1, 1, 2, 3)]
         return resp.ActionSet(features, [rules[index] for index in chosen])

@@ -11,6 +11,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 import xgboost
 from catboost import CatBoost, CatBoostClassifier, CatBoostRegressor
+from interpret import glassbox
 from optbinning import BinningProcess, Scorecard
 from sklearn import ensemble, linear_model, model_selection, tree
 from sklearn.calibration import CalibratedClassifierCV
@@ -99,6 +100,11 @@ def _xgboost(kind=xgboost.XGBClassifier):
     return kind(n_estimators=8, max_depth=3, n_jobs=1)
 
 
+def explainable(kind=glassbox.ExplainableBoostingClassifier):
+    rounds = {"max_rounds": 20, "smoothing_rounds": 0, "interaction_smoothing_rounds": 0}
+    return kind(interactions=2, outer_bags=1, learning_rate=0.2, max_bins=16, n_jobs=1, **rounds)
+
+
 def _catboost_with_its_own_cut_off(X, y):
     model = _catboost().fit(X, y)
     model.set_probability_threshold(0.35)
@@ -169,6 +175,7 @@ CLASSIFIERS = {
     "catboost_train": _fit(lambda: CatBoost(_catboost(loss_function="Logloss").get_params())),
     "catboost_cut_off": _catboost_with_its_own_cut_off,
     "catboost_depthwise": _fit(lambda: _catboost(grow_policy="Depthwise", nan_mode="Max")),
+    "explainable": _fit(explainable),
     "logit": lambda X, y: sm.Logit(y, sm.add_constant(X[["income", "late"]])).fit(disp=0),
     "logit_l1": lambda X, y: sm.Logit(y, X[["income", "late"]]).fit_regularized(disp=0),
     "logit_formula": lambda X, y: smf.logit("y ~ income + late + C(home)", X.assign(y=y)).fit(
@@ -215,6 +222,7 @@ REGRESSORS = {
     "histogram_points": _fit(lambda: ensemble.HistGradientBoostingRegressor(max_iter=8)),
     "xgboost_points": _fit(lambda: _xgboost(xgboost.XGBRegressor)),
     "lightgbm_points": _fit(lambda: lightgbm.LGBMRegressor(**_lightgbm(n_estimators=8))),
+    "explainable_points": _fit(lambda: explainable(glassbox.ExplainableBoostingRegressor)),
     "catboost_points": _fit(lambda: _catboost(CatBoostRegressor)),
 }
 FAMILIES = CLASSIFIERS | REGRESSORS
@@ -227,6 +235,7 @@ WITH_HOME = {
     "lightgbm_booster",
     "xgboost_booster",
     "logit_formula",
+    "explainable",
 }
 
 

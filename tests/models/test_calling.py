@@ -334,7 +334,7 @@ def test_printing_says_whether_the_model_was_read():
         (TREE, "read as one tree"),
         (LogisticRegression().fit(PAST, GOOD), "read as a weighted sum"),
         (TREE.predict, "black box: it is a function"),
-        (CalibratedClassifierCV(TREE).fit(PAST, GOOD), "averages several calibrated models"),
+        (CalibratedClassifierCV(TREE).fit(PAST, GOOD), "read as parts"),
     ]:
         result = resp.explain(model, THREE, SAVE)
         assert words in str(result) and words in result._repr_html_()

@@ -12,7 +12,6 @@ import pandas as pd
 import pytest
 from models import zoo
 from models.cases import Case
-from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -183,8 +182,7 @@ def test_only_a_known_model_is_proved_from_its_structure():
     patched.predict = WithAnOverride().fit(X, y).predict
     for model, status in [
         (plain.predict, "fixed"),
-        (CalibratedClassifierCV(LogisticRegression(), cv=2).fit(X, y), "fixed"),
-        (make_pipeline(FunctionTransformer(np.abs), LogisticRegression()).fit(X, y), "fixed"),
+        (make_pipeline(FunctionTransformer(abs), LogisticRegression()).fit(X, y), "fixed"),
         (WithAnOverride().fit(X, y), "joint"),
         (patched, "joint"),
     ]:

@@ -2,6 +2,7 @@
 
 import graphlib
 import itertools
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
@@ -55,6 +56,16 @@ def check_links(constraints: Sequence[Constraint], features: Mapping[str, Featur
     for link in links:
         graph.add(link.target, link.source)
     order = _in_order(graph, "links")
+    for link in (link for link in links if link.saturates):
+        if all(map(math.isinf, features[link.target].bounds)):
+            raise ActionSetError(
+                f"The link into {link.target!r} saturates, but that has no bound to stop at. "
+                "Give it min or max."
+            )
+        if not all(other.saturates for other in links if other.target == link.target):
+            raise ActionSetError(
+                f"Only some links into {link.target!r} saturate. Set saturates on all, or on none."
+            )
 
     # Every change of a feature is a sum of multiples of its grains. A grain of 0 is continuous.
     grains = {name: {features[name].unit} if features[name].mutable else set() for name in order}

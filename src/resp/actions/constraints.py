@@ -1,4 +1,4 @@
-"""The six kinds of constraint. Each says itself in English, and translates itself into rules."""
+"""The seven kinds of constraint. Each says itself in English, and translates itself into rules."""
 
 import itertools
 import math
@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import pydantic
-from pydantic import Field, StrictBool, StrictStr
+from pydantic import Field, StrictBool, StrictInt, StrictStr
 
 from resp.actions.features import Direction, Feature, Ordinal
 from resp.actions.rules import Rule, Span, always, outside, unchanged
@@ -46,6 +46,10 @@ class Constraint(Spec):
         """False if it holds beside a missing value or a special code too."""
         return True
 
+    def bound_to(self, features: Features) -> Self:
+        """The same constraint, with any names that it leaves to the action set filled in."""
+        return self
+
     def sentence(self, label: Namer = str) -> str:
         """The constraint in English, with each feature's name passed through ``label``."""
         raise NotImplementedError
@@ -62,6 +66,9 @@ class Constraint(Spec):
 class Link(Constraint):
     """The ``target`` changes by ``per_unit`` times the whole change of the ``source``.
 
+    A step that would push the target past a bound is forbidden, unless the link ``saturates``.
+    Then the target stops at its bound.
+
     Examples
     --------
     >>> import resp
@@ -73,6 +80,7 @@ class Link(Constraint):
     source: StrictStr
     target: StrictStr
     per_unit: Number
+    saturates: StrictBool = False
 
     types = ORDERED_TYPES
 
@@ -82,9 +90,10 @@ class Link(Constraint):
 
     def sentence(self, label: Namer = str) -> str:
         way = "up" if self.per_unit > 0 else "down"
+        stop = f", until it reaches its {'max' if self.per_unit > 0 else 'min'}imum"
         return (
             f"When {label(self.source)} goes up by 1, "
-            f"{label(self.target)} goes {way} by {abs(self.per_unit)}."
+            f"{label(self.target)} goes {way} by {abs(self.per_unit)}{stop * self.saturates}."
         )
 
     def rules(self, features: Features) -> list[Rule]:
@@ -221,6 +230,46 @@ class Linear(Constraint):
         high = math.inf if self.max is None else self.max
         old = {name: -weight for name, weight in self.terms.items() if self.on == "changes"}
         return [always(Span(self.terms, low, high, old))]
+
+
+class AtMost(Constraint):
+    """At most ``changes`` of the ``features``, by default of all, take an own step.
+
+    Examples
+    --------
+    >>> import resp
+    >>> resp.AtMost(changes=2).sentence()
+    'A person acts on at most 2 features.'
+    """
+
+    kind: Literal["at_most"] = "at_most"
+    changes: StrictInt = Field(ge=1)
+    features: tuple[StrictStr, ...] | None = Field(None, min_length=1)
+
+    @pydantic.model_validator(mode="after")
+    def _check_members(self) -> Self:
+        check_distinct("features", self.names)
+        return self
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.features or ()
+
+    @property
+    def needs_values(self) -> bool:
+        return False
+
+    def bound_to(self, features: Features) -> Self:
+        mutable = tuple(sorted(name for name, feature in features.items() if feature.mutable))
+        return self.model_copy(update={"features": self.features or mutable})
+
+    def sentence(self, label: Namer = str) -> str:
+        among = f"of {', '.join(map(label, self.names))}" if self.names else ""
+        what = among or "feature" + "s" * (self.changes > 1)
+        return f"A person acts on at most {self.changes} {what}."
+
+    def rules(self, features: Features) -> list[Rule]:
+        return [always(Span({}, high=self.changes, counted=self.bound_to(features).names))]
 
 
 class Condition(Spec):

@@ -2,11 +2,12 @@
 
 Each mutable feature gets a variable for its own step. A rule with one alternative becomes linear
 constraints on those. A rule with several gets a binary variable for each, and big-M constraints.
+A feature that stops at its bound gets one more variable, for what the stop takes off the push.
 """
 
 import operator
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,7 +34,9 @@ class Limit:
         self.rounding = 0 if is_exact else ROUNDING
         self.size = sizes @ np.abs(start)
         self.strict = span.strict
-        self.weights = product(rules.effect, on_new) * rules.mutable
+        self.weights = product(rules.effect, on_new)
+        self.counted = np.isin(rules.names, span.counted)
+        self._with_stops = partial(rules.with_stops, start)
 
         at_start = on_new @ start + on_old @ start
         self.low = span.low - at_start
@@ -50,12 +53,13 @@ class Limit:
 
     def can_hold(self, least: Array, most: Array) -> bool:
         """False if no own steps from ``least`` to ``most`` obey the limit."""
-        terms = self.weights * [least, most]
+        n_steps = np.count_nonzero(self.counted & ((least > 0) | (most < 0)))
+        terms = self.weights * self._with_stops(least, most)
         if not self.rounding:  # each is whole, though 3 steps of 0.7 times 10 come out as 20.999...
             terms = np.rint(terms)
         lowest, highest = np.sort(terms, axis=0)
         above = self._is_room(highest.sum() - self.low, highest)
-        return above and self._is_room(self.high - lowest.sum(), lowest)
+        return above and self._is_room(self.high - lowest.sum() - n_steps, lowest)
 
     def _is_room(self, room: float, terms: Array) -> bool:
         noise = self.rounding * (self.size + np.abs(terms).sum())
@@ -128,11 +132,17 @@ class Formulation:
             for name, whole, mutable in zip(self._names, self._whole, rules.mutable, strict=True)
         ]
 
-        known = np.where(rules.frozen, 0, np.nan_to_num(start))
+        self._known = np.where(rules.frozen, 0, np.nan_to_num(start))
         self._limits = [
-            [[Limit(span, rules, known) for span in spans] for spans in rule]
+            [[Limit(span, rules, self._known) for span in spans] for spans in rule]
             for rule in rules.rules
         ]
+        ranges = zip(self.least, self.most, strict=True)
+        self._ranges = dict(zip(self._names, ranges, strict=True))
+        self._stops = {j: f"stop[{rules.names[j]}]" for j in rules.stops}
+        lowest, highest = rules.with_stops(self._known, least, most)
+        for j, name in self._stops.items():
+            self._ranges[name] = lowest[j] - least[j], highest[j] - most[j]
         self._binaries: list[str] = []
         self._inequalities = list(self._write(least, most, inset))
         self.constraints: list[Any] = []
@@ -140,8 +150,11 @@ class Formulation:
             return
 
         self.variables = cp.hstack(steps)
-        names = [*self._names, *self._binaries]
-        vector = cp.hstack([*steps, *(cp.Variable(name=n, boolean=True) for n in self._binaries)])
+        stops = [cp.Variable(name=n, bounds=self._ranges[n]) for n in self._stops.values()]
+        binaries = [cp.Variable(name=name, boolean=True) for name in self._binaries]
+        names = [*self._names, *self._stops.values(), *self._binaries]
+        vector = cp.hstack([*steps, *stops, *binaries])
+        self._movers = cp.hstack([*steps, *stops])
         self.constraints += [self.variables >= self.least, self.variables <= self.most]
         for relation, compare in RELATIONS.items():
             if some := [each for each in self._inequalities if each.relation == relation]:
@@ -167,8 +180,8 @@ class Formulation:
         """Feature ``j``'s whole change: its own step, and what links push into it."""
         import cvxpy as cp
 
-        weights = self.scale * self.rules.effect[:, j]
-        return weights @ self.variables if self.rules.movable[j] else cp.Constant(0)
+        weights = np.array([*self._by_variable(self.rules.effect[:, j]).values()])
+        return weights @ self._movers if self.rules.movable[j] else cp.Constant(0)
 
     def counts(self, j: int) -> range:
         """The numbers of steps that feature ``j`` can take, apart from none."""
@@ -193,10 +206,49 @@ class Formulation:
                 yield from alternatives[0]
             elif all(alternatives):  # or else one of them holds whatever the steps
                 yield from self._one_of(origin, alternatives)
+            for limit in (each for limits in rule for each in limits if each.counted.any()):
+                yield from self._count(origin, limit)
+        for j in self._stops:
+            yield from self._stop(j)
+
+    def _by_variable(self, weights: Array) -> dict[str, float]:
+        """A weighted sum of own steps, with their stops, as one of the variables."""
+        of_steps = zip(self._names, self.scale * weights * self.rules.mutable, strict=True)
+        return dict(of_steps) | {name: weights[j] for j, name in self._stops.items()}
+
+    def _count(self, origin: Constraint | str, limit: Limit) -> Iterator[Inequality]:
+        """A step can leave 0 only if its binary variable is 1, and few of those are."""
+        flags = []
+        for j in np.flatnonzero(limit.counted & (self.largest > 0)):
+            step = self._names[j]
+            flags.append(f"acts[{self.rules.names[j]}]")
+            for relation, end in zip((">=", "<="), self._ranges[step], strict=True):
+                if end:
+                    yield Inequality(origin, {step: 1, flags[-1]: -end}, relation, 0)
+        self._binaries += [flag for flag in flags if flag not in self._binaries]
+        if flags:
+            yield Inequality(origin, dict.fromkeys(flags, 1), "<=", limit.high)
+
+    def _stop(self, j: int) -> Iterator[Inequality]:
+        """The push keeps within the bounds, and the stop takes some off only at one of them."""
+        name = self._stops[j]
+        origin = f"{self.rules.names[j]} stops at its bounds."
+        push = self._by_variable(self.rules.effect[:, j]) | {self._names[j]: 0}
+        floor, ceiling = (self.rules.stopped(j, self._known, end) for end in (-np.inf, np.inf))
+        least, most = self._ranges[name]
+        for can_stop, bound, within, beyond in (
+            (most, floor, ">=", "<="),
+            (least, ceiling, "<=", ">="),
+        ):
+            if can_stop:
+                yield Inequality(origin, push, within, float(bound))
+                idle = Inequality(origin, {name: 1}, beyond, 0)
+                at_bound = Inequality(origin, push, beyond, float(bound))
+                yield from self._one_of(origin, [[idle], [at_bound]])
 
     def _sides(self, origin: Constraint | str, limit: Limit, inset: float) -> Iterator[Inequality]:
         """The ends of a limit that some steps would break."""
-        weights = dict(zip(self._names, self.scale * limit.weights, strict=True))
+        weights = self._by_variable(limit.weights)
         size = max(map(abs, weights.values()))
         lowest, highest = self._extremes(weights)
         slack = limit.rounding * limit.size
@@ -224,8 +276,8 @@ class Formulation:
                 yield side._replace(weights=weights, limit=relaxed)
 
     def _extremes(self, weights: dict[str, float]) -> Array:
-        """The least and the most that a weighted sum of the steps can be."""
-        terms = np.array([self.least, self.most]) * list(weights.values())
+        """The least and the most that a weighted sum of the variables can be."""
+        terms = np.array([self._ranges[name] for name in weights]).T * list(weights.values())
         return np.sort(terms, axis=0).sum(axis=1)
 
     def __repr__(self) -> str:
@@ -233,7 +285,8 @@ class Formulation:
         lines = ["new values"]
         for j in np.flatnonzero(rules.movable):
             steps = [f"step[{name}]" for name in rules.names]
-            total = _in_words(dict(zip(steps, rules.effect[:, j] * rules.mutable, strict=True)))
+            of_steps = dict(zip(steps, rules.effect[:, j] * rules.mutable, strict=True))
+            total = _in_words(of_steps | {n: rules.effect[at, j] for at, n in self._stops.items()})
             sign = "" if total.startswith("-") else "+ "
             lines.append(f"  {rules.names[j]} = {self.start[j]:g} {sign}{total}")
         lines.append("variables")
@@ -242,6 +295,9 @@ class Formulation:
             lines.append(
                 f"  {self.least[j] + 0:g} <= {self._names[j]} <= {self.most[j] + 0:g}{kind}"
             )
+        for name in self._stops.values():
+            least, most = self._ranges[name]
+            lines.append(f"  {least + 0:g} <= {name} <= {most + 0:g}")
         lines += [f"  0 <= {name} <= 1, integer" for name in self._binaries]
         last = None
         for origin, weights, relation, limit, _ in self._inequalities:
@@ -253,6 +309,8 @@ class Formulation:
     def _heading(self, origin: Constraint | str) -> str:
         if isinstance(origin, Constraint):
             return origin.sentence()
+        if origin not in self.rules.names:
+            return origin
         feature = self.rules.features[self.rules.names.index(origin)]
         limits = range_in_words(*(None if np.isinf(end) else end for end in feature.bounds))
         codes = "no special code" if feature.special else ""

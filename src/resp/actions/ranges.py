@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from resp.actions.rule_set import RuleSet
+from resp.actions.rule_set import RuleSet, extremes
 from resp.arrays import Array
 from resp.precision import CLEARANCE, LARGEST_WHOLE, ROUNDING
 
@@ -31,12 +31,11 @@ def ranges_within(rules: RuleSet, start: Array, least: Array, most: Array) -> Ra
         if rules.whole[j]:
             bounds = bounds.clip(-LARGEST_WHOLE, LARGEST_WHOLE)
         low, high = bounds - start[:, j]
-        least_push = most_push = 0.0
+        least_push: Array | float = 0.0
+        most_push: Array | float = 0.0
         if rules.per_unit[:, j].any():
-            up = np.fmax(rules.per_unit[:, j], 0)
-            down = np.fmin(rules.per_unit[:, j], 0)
-            least_push = fall @ up + rise @ down
-            most_push = rise @ up + fall @ down
+            pushes = extremes(fall, rise, rules.per_unit[:, j])
+            least_push, most_push = (rules.stopped(j, start, push) for push in pushes)
             # An own step may cancel a push, outside the bounds too.
             low = np.fmin(low, 0)
             high = np.fmax(high, 0)
@@ -44,8 +43,7 @@ def ranges_within(rules: RuleSet, start: Array, least: Array, most: Array) -> Ra
         b = np.fmin(most[..., j], high - least_push)
         if unit := rules.unit[j]:
             real = not rules.whole[j]
-            pushes = most_push - least_push
-            size = np.abs(start[:, j]) * real + pushes
+            size = np.abs(start[:, j]) * real + most_push - least_push
             a = -_round_down(-a, unit, size + np.abs(a) * real)
             b = _round_down(b, unit, size + np.abs(b) * real)
         first[:, j], last[:, j] = np.where(a <= b, (a, b), 0)

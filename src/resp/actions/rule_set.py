@@ -25,6 +25,7 @@ def blocks(
     All is sorted, so that the order of an action set changes nothing. A feature that is neither
     mutable nor constrained is left out.
     """
+    constraints = [bound for each in constraints if (bound := each.bound_to(features)).names]
     groups = DisjointSet(features)
     for constraint in constraints:
         for name in constraint.names:
@@ -45,6 +46,8 @@ class RuleSet:
     ----------
     effect : for each pair of features, what an own step of 1 on the first does to the second.
     order : the features, with each link's source before its target.
+    stops : in that order, the targets of saturating links.
+    moves : for each pair of features, whether an own step on the first can move the second.
     movable : whether an own step or a link can move each feature.
     rules : what must hold at the new point.
     origins : for each rule, its constraint, or the name of the feature whose limits it states.
@@ -96,10 +99,35 @@ class RuleSet:
         self.effect = np.eye(size)
         for j in self.order:
             self.effect[:, j] += product(self.effect, self.per_unit[:, j])
-        self.movable = self.effect[self.mutable].any(axis=0)
+        saturating = {link.target for link in links if link.saturates}
+        self.stops = [j for j in self.order if sources[j] and self.names[j] in saturating]
+        self.moves = self.effect != 0
+        for j in self.order if self.stops else ():  # a stop can part two pushes that would cancel
+            self.moves[:, j] |= self.moves[:, sources[j]].any(axis=1)
+        self.movable = self.moves[self.mutable].any(axis=0)
+
+    def stopped(self, j: int, start: Array, push: Array | float) -> Array | float:
+        """What is left of the links' push on feature ``j``, if it stops at its bounds."""
+        if j not in self.stops:
+            return push
+        low, high = self.bounds[:, j]
+        return np.clip(push, np.fmin(low - start[..., j], 0), np.fmax(high - start[..., j], 0))
+
+    def with_stops(self, start: Array, least: Array, most: Array) -> tuple[Array, Array]:
+        """Ranges of own steps, to which each stop adds what it takes off a push.
+
+        With that, the changes are linear again: they are the steps times ``effect``.
+        """
+        for j in self.stops:
+            itself = np.eye(len(self.names))[j]
+            weakest, strongest = extremes(least, most, self.effect[:, j] - itself)
+            least = least + np.multiply.outer(self.stopped(j, start, strongest) - strongest, itself)
+            most = most + np.multiply.outer(self.stopped(j, start, weakest) - weakest, itself)
+        return least, most
 
     def move(self, start: Array, own: Array) -> Array:
         """The points to which these own steps lead, without the noise of binary fractions."""
+        own, _ = self.with_stops(start, own, own)
         change = own @ self.effect
         new = start + change
         if self.whole.all():
@@ -110,6 +138,13 @@ class RuleSet:
         real = np.where(np.abs(inside - real) <= ROUNDING * size, inside, real)
         real = np.where(np.abs(change) <= ROUNDING * size, start, real)
         return np.where(self.whole, np.rint(new), real)
+
+
+def extremes(least: Array, most: Array, weights: Array) -> tuple[Array, Array]:
+    """The least and the most of ``steps @ weights``, for steps from ``least`` to ``most``."""
+    up = weights.clip(min=0)
+    down = weights.clip(max=0)
+    return least @ up + most @ down, most @ up + least @ down
 
 
 def product(left: Array, right: Array) -> Array:

@@ -13,13 +13,17 @@ from resp.actions.features import Feature
 
 
 class Span(NamedTuple):
-    """``low <= a weighted sum of new and old values <= high``, with ``<`` if strict."""
+    """``low <= a weighted sum of new and old values <= high``, with ``<`` if strict.
+
+    Each ``counted`` feature that takes an own step adds 1. Such a span has no ``low``.
+    """
 
     new: Mapping[str, float]
     low: float = -math.inf
     high: float = math.inf
     old: Mapping[str, float] = {}
     strict: bool = False
+    counted: tuple[str, ...] = ()
 
 
 Rule = list[list[Span]]

@@ -10,7 +10,7 @@ from resp.engine.goals import AnyApproved, Best, Cheapest, Goal, Highest
 from resp.engine.options.options import Options
 from resp.engine.problem.asking import Tick
 from resp.engine.problem.sight import ReadModel
-from resp.engine.solvers import boxes, by_trying, knock_outs, linear, lone_steps
+from resp.engine.solvers import boxes, by_trying, halving, knock_outs, linear, lone_steps
 
 NEAR = (1e6, 1e4, 1e2)  # steps up to these multiples of a value are searched again, in turn
 
@@ -34,7 +34,6 @@ def _solvers(options: Options, goal: Goal) -> Iterator[tuple[Solver, Array | boo
     """The solvers in turn, each with the rows that it suits. It gets those that are still open."""
     if isinstance(goal, AnyApproved):
         yield knock_outs.solve, True
-        yield _say_why_unread, ~options.is_read
     yield linear.solve, options.is_sum
     yield boxes.solve, options.is_read & ~options.is_sum
 
@@ -43,31 +42,20 @@ def _solvers(options: Options, goal: Goal) -> Iterator[tuple[Solver, Array | boo
     is_exact = is_linear & ~options.is_sum & ~options.is_tangled
     if isinstance(goal, AnyApproved):
         yield lone_steps.solve, True
+        yield halving.solve, ~is_linear | options.counts_steps
         yield _by_mip, is_linear & options.is_unlisted
         if options.near is None:
             yield _look_nearer, options.is_unlisted & isinstance(options.problem.model, ReadModel)
             yield by_trying.solve, True
     elif isinstance(goal, Cheapest):
         yield lone_steps.solve, True
-        yield partial(by_trying.solve, is_last=False), is_linear & ~is_exact & ~options.is_unlisted
+        yield partial(by_trying.solve, is_last=False), ~is_exact & ~options.is_unlisted
+        yield halving.solve, ~is_linear
         yield _by_mip, is_linear & ~is_exact
         yield by_trying.solve, ~is_linear
     elif isinstance(goal, Highest):
+        yield halving.solve, ~is_linear
         yield _by_mip, is_linear & options.is_tangled
-
-
-def _say_why_unread(found: Best, rows: Rows) -> None:
-    problem = found.options.problem
-    for row in rows.tolist():
-        if isinstance(problem.model, ReadModel):
-            name = problem.applicants.names[found.options.margins.rough[row]]
-            found.doubt(
-                row,
-                f"{name!r} reaches the model other than by plain scaling or bins, so for this row "
-                "the model is a black box.",
-            )
-        else:
-            found.doubt(row, "The model is a black box.")
 
 
 def _by_mip(found: Best, rows: Rows) -> None:

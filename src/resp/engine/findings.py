@@ -10,9 +10,10 @@ from resp.actions.features import Feature
 from resp.arrays import Array, Points, Rows
 from resp.engine.best import best
 from resp.engine.goals import AnyApproved
-from resp.engine.options.options import options_in_chunks
+from resp.engine.options.options import Options, options_in_chunks
 from resp.engine.problem.asking import Changes, ask
 from resp.engine.problem.problem import Problem
+from resp.engine.problem.read_model import BlackBox
 from resp.engine.problem.workers import share_out
 from resp.engine.scores.count import Scored, score
 from resp.engine.scores.missed import acts_on_one_feature
@@ -22,6 +23,7 @@ from resp.engine.solvers.lone_steps import try_lone_steps
 UNVERIFIED = (
     "No feature is responsive, and verify=False skips the search for a verdict: leave it out."
 )
+SATURATE = "If it should only stop there, set saturates on its link."
 
 
 class Findings(NamedTuple):
@@ -52,7 +54,8 @@ def find(problem: Problem, verify: bool, n_jobs: int | None, progress: bool | No
     status[unresponsive] = "undetermined"
     evidence[unresponsive] = UNVERIFIED
     if verify and len(unresponsive):
-        _ = problem.model  # read it once, before the workers get their copies
+        if isinstance(problem.model, BlackBox):  # read it once, before the workers get copies
+            _ = problem.composed
         batches = share_out(_verdicts, problem.take(unresponsive), n_jobs, progress, "Verdicts")
         for row, verdict in zip(unresponsive.tolist(), chain(*batches), strict=True):
             status[row], evidence[row], point = verdict
@@ -76,9 +79,29 @@ def _verdicts(problem: Problem) -> Iterator[list[tuple[str, str, Array]]]:
         status = np.where(
             found.is_found, "joint", np.where(found.is_proven, "fixed", "undetermined")
         )
+        for rows, sentence in _held_back_by_links(options):
+            found.evidence[rows[status[rows] == "fixed"]] += f" {sentence}"
         if caveat:
             found.evidence[status == "fixed"] += f" {caveat}"
         yield list(zip(status.tolist(), found.evidence, found.points, strict=True))
+
+
+def _held_back_by_links(options: Options) -> Iterator[tuple[Rows, str]]:
+    """The rows in which some step would push a link's target past its bound, whatever it does."""
+    for (states, rows, state), _ in options.lots:
+        rules = states.rules
+        is_pushed = rules.moves & rules.mutable[:, None] & ~np.eye(len(rules.names), dtype=bool)
+        for source, target in np.argwhere(is_pushed).tolist():
+            start = states.start[:, target]
+            low, high = rules.bounds[:, target]
+            fall, rise = rules.step_limits[:, target] if rules.mutable[target] else (0, 0)
+            is_blocked = np.zeros(len(states), dtype=bool)
+            for end in (states.declared_first, states.declared_last):
+                own = end * (np.arange(len(rules.names)) == source)
+                new = states.move(own)[:, target]
+                is_blocked |= (new != start) & ((new + rise < low) | (new + fall > high))
+            cause = f"A bound of {rules.names[target]} blocks some steps on {rules.names[source]}."
+            yield rows[is_blocked[state]], f"{cause} {SATURATE}"
 
 
 def steps_caveat(features: Mapping[str, Feature]) -> str:

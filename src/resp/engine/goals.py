@@ -59,7 +59,7 @@ class Highest(Goal):
     def cost(self, options: Options, rows: Rows, points: Points) -> Array:
         cost = np.full(len(rows), np.inf)
         at = np.flatnonzero(options.reaches(rows, points))
-        cost[at] = -options.margins.model.margin(options.problem.applicants, rows[at], points[at])
+        cost[at] = -options.problem.margin(rows[at], points[at])
         return cost
 
 
@@ -89,7 +89,8 @@ class Best:
         self.is_proven = self.cost <= goal.lowest
         if isinstance(goal, Highest):
             self.offer(every, options.start)
-            self.is_proven = (options.margins.base == -np.inf) & options.is_read
+            if options.is_read.any():
+                self.is_proven = (options.margins.base == -np.inf) & options.is_read
 
     @property
     def is_found(self) -> Array:
@@ -124,8 +125,9 @@ class Best:
         self.is_proven[row] = True
         self.evidence[row] = evidence
 
-    def doubt(self, row: int, evidence: str) -> None:
-        self.evidence[row] = f"{self.evidence[row]} {evidence}".lstrip()
+    def doubt(self, rows: Rows | int, evidence: str) -> None:
+        for row in np.ravel(rows).tolist():
+            self.evidence[row] = f"{self.evidence[row]} {evidence}".lstrip()
 
     def tick(self, count: int) -> None:
         """Count more rows as done, for a progress bar."""

@@ -34,9 +34,13 @@ class _Echo(ClassifierMixin, BaseEstimator):
         return np.hstack([1 - X, X])
 
 
-def around_responses(calibrated: Any) -> tuple[Any, str]:
-    """A copy that takes a column of responses in place of applicants, and which response it is."""
-    twin, (pair,) = copy.copy(calibrated), map(copy.copy, calibrated.calibrated_classifiers_)
+def around_responses(calibrated: Any, pair: Any) -> tuple[Any, str]:
+    """A copy with one pair of a model and a calibrator, that takes a column of its responses.
+
+    Also which response that is.
+    """
+    twin = copy.copy(calibrated)
+    pair = copy.copy(pair)
     pair.estimator = _Echo(pair.estimator)
     twin.calibrated_classifiers_ = [pair]
     twin.predict_proba(np.array([[0.5]]))

@@ -6,24 +6,34 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.special import logit
 
-from resp.models.adapters import catboost, lightgbm, optbinning, statsmodels, xgboost
-from resp.models.preprocessing import Unreadable, as_float32, is_exactly, rough
-from resp.models.reading import EPSILON, Fitted, Reading, epsilon_of, weighted_sum
+from resp.models.adapters import catboost, interpret, lightgbm, optbinning, statsmodels, xgboost
+from resp.models.columns import rough
+from resp.models.preprocessing import Unreadable, as_float32, is_exactly
+from resp.models.reading import (
+    EPSILON,
+    LOGISTIC,
+    Fitted,
+    Link,
+    Reading,
+    epsilon_of,
+    logistic,
+    weighted_sum,
+)
 from resp.models.trees import Tree, bits, join_trees
+
+HUBER = Link(
+    lambda chance: np.where((chance > 0) & (chance < 1), 2 * chance - 1, np.nan),
+    lambda score: (np.clip(score, -1, 1) + 1) / 2,
+)
 
 
 def _linear(fitted: Fitted) -> Reading:
     estimator, _ = fitted.estimator, fitted.sign()  # which refuses more than two classes
     coef = estimator.coef_.toarray() if sparse.issparse(estimator.coef_) else estimator.coef_
     structure = weighted_sum(fitted, coef, float(np.asarray(estimator.intercept_).item()))
-    link = _huber_link if getattr(estimator, "loss", None) == "modified_huber" else logit
+    link = HUBER if getattr(estimator, "loss", None) == "modified_huber" else LOGISTIC
     return Reading(structure, fitted.own_score(), link, epsilon_of(np.asarray(coef)))
-
-
-def _huber_link(probability: np.ndarray) -> np.ndarray:
-    return np.where((probability > 0) & (probability < 1), 2 * probability - 1, np.nan)
 
 
 def _sklearn_tree(estimator: Any, output: int, weight: float) -> Tree:
@@ -81,7 +91,7 @@ def _forest(fitted: Fitted) -> Reading:
     slack = (len(members) + 4) * EPSILON + float(np.abs(shares - 1).max())
     structure = replace(structure, tolerance=structure.tolerance + slack)
     own = fitted.estimator.predict_proba(fitted.example)[:, fitted.target]
-    return Reading(structure, own, link=lambda probability: probability)
+    return Reading(structure, own, Link(np.positive, np.positive))
 
 
 def _gradient_boosting(fitted: Fitted) -> Reading:
@@ -94,12 +104,8 @@ def _gradient_boosting(fitted: Fitted) -> Reading:
     weight = sign * estimator.learning_rate
     trees = [_sklearn_tree(member, 0, weight) for member in estimator.estimators_[:, 0]]
     encoder = replace(fitted.encoder, cast=as_float32)
-    factor = 0.5 if estimator.loss == "exponential" else 1.0
-    return Reading(
-        join_trees(trees, encoder, sign * intercept, EPSILON),
-        fitted.own_score(),
-        link=lambda probability: factor * logit(probability),
-    )
+    link = logistic(2 if estimator.loss == "exponential" else 1)
+    return Reading(join_trees(trees, encoder, sign * intercept, EPSILON), fitted.own_score(), link)
 
 
 def _histogram_boosting(fitted: Fitted) -> Reading:
@@ -163,7 +169,7 @@ FAMILIES: dict[str, Callable[[Fitted], Reading]] = {
     "sklearn.ensemble.HistGradientBoostingRegressor": _histogram_boosting,
     **{
         path: library.read
-        for library in (catboost, lightgbm, optbinning, statsmodels, xgboost)
+        for library in (catboost, interpret, lightgbm, optbinning, statsmodels, xgboost)
         for path in library.MODELS
     },
 }

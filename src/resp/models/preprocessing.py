@@ -7,7 +7,7 @@ arithmetic: we note where each output comes from, and call the fitted transforme
 import numbers
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -15,12 +15,19 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from resp.models.columns import Column, binned, curved, filled, mixed, rough
 from resp.models.pipelines import steps_of
-from resp.models.structure import Column
+from resp.models.structure import Inputs
 
 T = TypeVar("T")
 OPTIMAL_BINS = ("OptimalBinning", "ContinuousOptimalBinning")
 PIPELINES = ("sklearn.pipeline.Pipeline", "imblearn.pipeline.Pipeline")
+# NumPy's monotone functions: those that take any number, and those that take only some.
+MONOTONE = (
+    *(np.arcsinh, np.arctan, np.cbrt, np.exp, np.exp2, np.expm1, np.sinh, np.tanh),
+    *(np.ceil, np.clip, np.floor, np.rint, np.round, np.sign, np.trunc),
+)
+MONOTONE_IN_PART = (np.log, np.log10, np.log1p, np.log2, np.sqrt)
 
 
 class Unreadable(Exception):
@@ -80,27 +87,17 @@ def trace(steps: list[Any], columns: list[Column]) -> list[Column]:
             columns
         ):
             raise Unreadable(f"{type(step).__name__} was fitted on other columns")
-        columns = follow(step, columns)
+        name = type(step).__name__
+        columns = [
+            c if c.monotone or c.step else c._replace(step=name) for c in follow(step, columns)
+        ]
     return columns
-
-
-def rough(columns: list[Column]) -> list[Column]:
-    """The same columns, none of them smooth."""
-    return [column._replace(smooth=False) for column in columns]
-
-
-def binned(column: Column, edges: Any) -> Column:
-    """A column after a step that gives the same output to all values between two ``edges``."""
-    if not column.smooth:
-        return column
-    marks = column.offset + column.scale * np.asarray(edges, dtype=float)
-    return Column(column.source, smooth=False, marks=marks[np.isfinite(marks)])
 
 
 def _scaler(scaler: Any, columns: list[Column]) -> list[Column]:
     scale = getattr(scaler, "scale_", None)
     if scale is not None and not np.all(scale > 0) or getattr(scaler, "clip", False):
-        return rough(columns)
+        return curved(columns)
     zeros, ones = scaler.inverse_transform(np.outer([0.0, 1.0], np.ones(len(columns))))
     return [
         column._replace(
@@ -111,8 +108,7 @@ def _scaler(scaler: Any, columns: list[Column]) -> list[Column]:
 
 
 def _imputer(imputer: Any, columns: list[Column]) -> list[Column]:
-    if not pd.isna(imputer.missing_values):
-        columns = rough(columns)
+    columns = filled(columns) if pd.isna(imputer.missing_values) else rough(columns)
     kept = np.flatnonzero(~pd.isna(imputer.statistics_) | imputer.keep_empty_features)
     flagged = imputer.indicator_.features_ if imputer.add_indicator else []
     flags = [columns[index]._replace(scale=np.nan) for index in flagged]
@@ -155,24 +151,66 @@ def _one_hot(encoder: Any, columns: list[Column]) -> list[Column]:
     return [column for column, width in widths for _ in range(width)]
 
 
-def _identity(transformer: Any, columns: list[Column]) -> list[Column]:
+def _function(transformer: Any, columns: list[Column]) -> list[Column]:
     # A fitted ColumnTransformer holds "passthrough" as a FunctionTransformer with no function.
-    if transformer.func is not None:
-        raise Unreadable("a FunctionTransformer may mix columns")
-    return columns
+    function = transformer.func
+    if function is None:
+        return columns
+    options = transformer.kw_args or {}
+    if options.keys() <= {"a_min", "a_max", "min", "max", "decimals"}:
+        if function in MONOTONE + MONOTONE_IN_PART:
+            return curved(columns, partial=function in MONOTONE_IN_PART)
+        if isinstance(function, np.ufunc):
+            return rough(columns)
+    name = getattr(function, "__name__", type(function).__name__)
+    raise Unreadable(f"there is no reader for the FunctionTransformer of {name}")
+
+
+def _by_name(
+    treat: Callable[[list[Column]], list[Column]],
+) -> Callable[[Any, list[Column]], list[Column]]:
+    """For feature-engine and category_encoders, whose steps treat the columns that they list."""
+
+    def follow(step: Any, columns: list[Column]) -> list[Column]:
+        if getattr(step, "composite_members_", None):
+            raise Unreadable(f"{type(step).__name__} joins columns")
+        given = dict(zip(map(str, step.feature_names_in_), columns, strict=True))
+        treated = list(map(str, step.variables_ if hasattr(step, "variables_") else step.cols))
+        outputs = []
+        for name in map(str, step.get_feature_names_out()):
+            if name in given:
+                outputs += treat([given[name]]) if name in treated else [given[name]]
+            else:  # a dummy or a flag, which is named after its column
+                sources = [given[each] for each in treated if name.startswith(f"{each}_")]
+                outputs.append(mixed(sources or columns, type(step).__name__))
+        return outputs
+
+    return follow
+
+
+def branches(transformer: Any) -> Iterator[tuple[Any, list[int], range, Any]]:
+    """Each part of a ColumnTransformer, the columns that it takes and gives, and its weight."""
+    for name, part, _ in transformer.transformers_:
+        span = transformer.output_indices_[name]
+        if given := range(span.start, span.stop):
+            weight = (transformer.transformer_weights or {}).get(name, 1)
+            yield part, transformer._transformer_to_input_indices[name], given, weight
 
 
 def _side_by_side(transformer: Any, columns: list[Column]) -> list[Column]:
     outputs: list[Column] = []
-    for name, part, _ in transformer.transformers_:
-        chosen = [columns[index] for index in transformer._transformer_to_input_indices[name]]
-        if not chosen or (isinstance(part, str) and part == "drop"):
-            continue
-        traced = trace(flatten(part), chosen)
-        span = transformer.output_indices_[name]
-        if span.stop - span.start != len(traced):
-            raise Unreadable(f"{name!r} gives another number of columns than we traced")
-        weight = (transformer.transformer_weights or {}).get(name, 1)
+    for part, taken, given, weight in branches(transformer):
+        traced = [columns[index] for index in taken]
+        for step in flatten(part):
+            try:
+                traced = trace([step], traced)
+            except Unreadable:  # whatever it does, it sees no other columns
+                traced = [mixed([columns[i] for i in taken], type(step).__name__)] * len(given)
+                break
+        if len(given) != len(traced):
+            raise Unreadable(
+                f"{type(part).__name__} gives another number of columns than we traced"
+            )
         is_positive = np.ndim(weight) == 0 and weight > 0
         outputs += (
             [c._replace(scale=c.scale / weight) for c in traced] if is_positive else rough(traced)
@@ -184,15 +222,35 @@ TRANSFORMERS: dict[str, Callable[[Any, list[Column]], list[Column]]] = {
     "optbinning.BinningProcess": optimal_bins,
     "sklearn.compose.ColumnTransformer": _side_by_side,
     "sklearn.impute.SimpleImputer": _imputer,
-    "sklearn.preprocessing.FunctionTransformer": _identity,
+    "sklearn.preprocessing.FunctionTransformer": _function,
     "sklearn.preprocessing.KBinsDiscretizer": _k_bins,
     "sklearn.preprocessing.MaxAbsScaler": _scaler,
     "sklearn.preprocessing.MinMaxScaler": _scaler,
     "sklearn.preprocessing.OneHotEncoder": _one_hot,
     "sklearn.preprocessing.OrdinalEncoder": lambda _, columns: rough(columns),
+    "sklearn.preprocessing.PowerTransformer": lambda _, columns: curved(columns),
+    "sklearn.preprocessing.QuantileTransformer": lambda _, columns: curved(columns),
     "sklearn.preprocessing.RobustScaler": _scaler,
     "sklearn.preprocessing.StandardScaler": _scaler,
     "sklearn.preprocessing.TargetEncoder": lambda _, columns: rough(columns),
+}
+TRANSFORMERS |= {
+    f"{module}.{name}": _by_name(treat)
+    for module, treat, names in [
+        ("category_encoders", rough, "BinaryEncoder CatBoostEncoder CountEncoder GLMMEncoder"),
+        ("category_encoders", rough, "JamesSteinEncoder LeaveOneOutEncoder MEstimateEncoder"),
+        ("category_encoders", rough, "OneHotEncoder OrdinalEncoder TargetEncoder WOEEncoder"),
+        ("feature_engine.discretisation", rough, "ArbitraryDiscretiser DecisionTreeDiscretiser"),
+        ("feature_engine.discretisation", rough, "EqualFrequencyDiscretiser EqualWidthDiscretiser"),
+        ("feature_engine.encoding", rough, "CountFrequencyEncoder MeanEncoder OneHotEncoder"),
+        ("feature_engine.encoding", rough, "OrdinalEncoder RareLabelEncoder WoEEncoder"),
+        ("feature_engine.imputation", filled, "ArbitraryNumberImputer CategoricalImputer"),
+        ("feature_engine.imputation", filled, "EndTailImputer MeanMedianImputer"),
+        ("feature_engine.outliers", curved, "ArbitraryOutlierCapper Winsorizer"),
+        ("feature_engine.transformation", curved, "BoxCoxTransformer YeoJohnsonTransformer"),
+        ("feature_engine.transformation", curved, "LogCpTransformer LogTransformer"),
+    ]
+    for name in names.split()
 }
 
 
@@ -233,6 +291,11 @@ class Encoder:
 
     def __call__(self, frame: pd.DataFrame) -> np.ndarray:
         return self.cast(self.transform(frame))
+
+    def inputs(self) -> Inputs:
+        """Its columns, for an estimator that takes them all and no missing value."""
+        size = len(self.columns)
+        return Inputs(tuple(self.columns), self, np.arange(size), missing=np.full(size, np.nan))
 
     def then(self, step: Any, columns: list[Column]) -> "Encoder":
         """This encoder with one more step, which gives these columns."""

@@ -1,26 +1,29 @@
 """Read a fitted model's structure, and trust it only if it reproduces the model's output."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from resp.dtypes import bare_columns
-from resp.errors import RespError, raise_if_fatal
+from resp.errors import raise_if_fatal
 from resp.frames import table_of
 from resp.models.adapters import adapter_for
 from resp.models.classifier import Classifier
+from resp.models.columns import Column
 from resp.models.families import FAMILIES
 from resp.models.preprocessing import Encoder, Unreadable, look_up, trace
 from resp.models.reading import EPSILON, Fitted, Reading
-from resp.models.structure import Column, Inputs, LinearModel, Structure
+from resp.models.structure import Inputs, LinearModel, Structure
 from resp.models.wrappers import CutOff, opened
 from resp.precision import LARGEST_DERIVED
 
 logger = logging.getLogger(__name__)
 
+T = TypeVar("T")
 SHUFFLES = 2
 # For a model that approves no one. Too low a cut-off is sound, and a huge one drowns the scores.
 OUT_OF_REACH = 1e6
@@ -55,28 +58,26 @@ def read_model(
     >>> tree.margin(tree.inputs(X))
     array([-0.5, -0.5,  0.5,  0.5])
     """
-    try:
-        found = structure_or_reason(Classifier(model, sample, target, threshold), sample)
-    except RespError as error:
-        found = _reason(error)
-    return None if isinstance(found, str) else found
+    found = read_or_reason(
+        lambda: read_structure(Classifier(model, sample, target, threshold), sample)
+    )
+    if isinstance(found, str):
+        logger.info("The model is neither a weighted sum nor a sum of trees: %s", found)
+        return None
+    return found
 
 
-def structure_or_reason(classifier: Classifier, sample: pd.DataFrame) -> Structure | str:
-    """Like :func:`read_model`, but for a black box it returns the reason."""
+def read_or_reason(read: Callable[[], T]) -> T | str:
+    """What is read, or else why nothing is."""
     try:
-        return _read(classifier, sample)
+        return read()
     except Exception as error:  # The black-box search is always sound, whatever went wrong here.
         raise_if_fatal(error)
-        return _reason(error)
+        return str(error).partition("\n")[0].rstrip(".")
 
 
-def _reason(error: Exception) -> str:
-    logger.info("Treating the model as a black box: %s", error)
-    return str(error).partition("\n")[0].rstrip(".")
-
-
-def _read(classifier: Classifier, sample: pd.DataFrame) -> Structure:
+def read_structure(classifier: Classifier, sample: pd.DataFrame) -> Structure:
+    """Like :func:`read_model`, but it raises an error where that gives None."""
     n_classes, side = len(classifier.classes), classifier.side
     steps, estimator, cut_off = opened(classifier.model, classifier.cut_off(), side)
     reader = look_up(FAMILIES, estimator)
@@ -87,14 +88,17 @@ def _read(classifier: Classifier, sample: pd.DataFrame) -> Structure:
     columns = trace(steps, [Column(name, True) for name in sample.columns])
     encoder = Encoder(tuple(steps), columns, by_name=not classifier.takes_arrays)
 
-    points, origin = _with_shuffles(sample)
+    points, origin = with_shuffles(sample)
     example = encoder.transform(points)
     reading = reader(Fitted(estimator, encoder, example, side, n_classes))
     cut, slack = _score_at(cut_off, reading)
     structure = _shift(reading.structure, cut, slack)
 
+    if mixing := [each.step for each in structure.inputs.origins if each.others]:
+        raise Unreadable(f"{mixing[0]} may mix columns")
+
     Z = structure.inputs(points)
-    _check_sources(structure.inputs, Z, origin)
+    check_sources(structure.inputs, Z, origin)
     margin = structure.margin(Z)
     tolerance = (
         structure.tolerance(np.abs(Z))
@@ -121,7 +125,7 @@ def _read(classifier: Classifier, sample: pd.DataFrame) -> Structure:
     return structure
 
 
-def _with_shuffles(sample: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
+def with_shuffles(sample: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
     """The sample, then copies with each column shuffled; and the row that each cell came from."""
     generator, rows = np.random.default_rng(0), np.arange(len(sample))
     origin = {
@@ -135,7 +139,7 @@ def _with_shuffles(sample: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, np.nda
 def _band(reading: Reading, probability: Any) -> tuple[np.ndarray, np.ndarray]:
     """The least and greatest score that rounding could turn into this probability."""
     error = 4 * reading.epsilon
-    return reading.link(probability - error), reading.link(probability + error)
+    return reading.link.score(probability - error), reading.link.score(probability + error)
 
 
 def _score_at(cut_off: CutOff, reading: Reading) -> tuple[float, float]:
@@ -148,7 +152,7 @@ def _score_at(cut_off: CutOff, reading: Reading) -> tuple[float, float]:
         high *= reading.per_decision
     cut = (low + high) / 2
     if response in ("label", "probability"):
-        cut = reading.link(cut)
+        cut = reading.link.score(cut)
         low, high = float(_band(reading, low)[0]), float(_band(reading, high)[1])
         if not np.isfinite([low, high]).all():
             raise Unreadable("the threshold lies where probabilities round to 0 or 1")
@@ -165,10 +169,10 @@ def _shift(structure: Structure, cut: float, slack: float) -> Structure:
     return replace(structure, intercept=intercept, tolerance=error)
 
 
-def _check_sources(inputs: Inputs, Z: np.ndarray, origin: dict[str, np.ndarray]) -> None:
+def check_sources(inputs: Inputs, Z: np.ndarray, origin: dict[str, np.ndarray]) -> None:
     """Each input must have been shuffled along with the column that we take for its source."""
-    for index, name in enumerate(inputs.source):
-        if not np.array_equal(Z[:, index], Z[origin[name], index]):
+    for index, (name, *others) in enumerate(each.sources for each in inputs.origins):
+        if not others and not np.array_equal(Z[:, index], Z[origin[name], index]):
             raise Unreadable(f"an input depends on more than {name!r}")
 
 

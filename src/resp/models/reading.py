@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from resp.models.preprocessing import Encoder, Unreadable
-from resp.models.structure import Inputs, LinearModel, Structure
+from resp.models.structure import LinearModel, Structure
 
 EPSILON = float(np.finfo(np.float64).eps)
 
@@ -33,12 +33,26 @@ class Fitted(NamedTuple):
         return self.sign() * getattr(self.estimator, method)(self.example)
 
 
+class Link(NamedTuple):
+    """From a probability to its score, and back."""
+
+    score: Callable[[Any], Any]
+    probability: Callable[[Any], Any]
+
+
+def logistic(steepness: float = 1) -> Link:
+    return Link(lambda chance: logit(chance) / steepness, lambda score: expit(steepness * score))
+
+
+LOGISTIC = logistic()
+
+
 class Reading(NamedTuple):
     """What a reader returns: a score that rises with the probability of the target."""
 
     structure: Structure  # its margin is the score, not yet shifted by a threshold
     own_score: np.ndarray  # the estimator's own scores for the example
-    link: Callable[[Any], Any] = logit  # the score at each probability
+    link: Link = LOGISTIC
     epsilon: float = EPSILON  # the estimator's machine precision
     per_decision: float = 1.0  # the score at a ``decision_function`` of 1
 
@@ -46,12 +60,13 @@ class Reading(NamedTuple):
 def weighted_sum(fitted: Fitted, weights: Any, intercept: float) -> LinearModel:
     """The model with these weights on the encoder's columns, turned towards the target."""
     weights, size = np.asarray(weights), len(fitted.encoder.columns)
-    origins, sign = tuple(fitted.encoder.columns), fitted.sign()
-    inputs = Inputs(origins, fitted.encoder, np.arange(size), missing=np.full(size, np.nan))
+    sign = fitted.sign()
     # In any order, a sum of m products errs by about m/2 epsilons of their total size.
     error = (size + 4) * (epsilon_of(weights) + EPSILON) / 2
     weights = sign * weights.astype(np.float64).reshape(size)
-    return LinearModel(inputs, weights, sign * intercept, error, error * abs(intercept))
+    return LinearModel(
+        fitted.encoder.inputs(), weights, sign * intercept, error, error * abs(intercept)
+    )
 
 
 def epsilon_of(numbers: np.ndarray) -> float:

@@ -8,29 +8,14 @@ In between, rounding decides, and only the model itself can tell.
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from resp.errors import DataError
+from resp.models.columns import Column
 
 LARGEST = float(np.finfo(np.float64).max)
-
-
-class Column(NamedTuple):
-    """Where a column that the final estimator sees comes from.
-
-    If it is ``smooth``, then for a raw number that is not missing, and up to rounding, the raw
-    number is ``offset + scale * column``. The scale is positive, or NaN if the column is constant.
-    If it has ``marks``, it is a step function that changes only at those raw values.
-    """
-
-    source: str
-    smooth: bool
-    scale: float = 1.0
-    offset: float = 0.0
-    marks: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False)

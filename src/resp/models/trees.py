@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from resp.models.preprocessing import Encoder, Unreadable, rough
+from resp.models.columns import rough
+from resp.models.preprocessing import Encoder, Unreadable
 from resp.models.structure import LARGEST, Inputs, TreeModel
 
 

@@ -98,11 +98,11 @@ def _calibrated(wrapper: Any, cut_off: CutOff, side: int) -> Opened:
     from resp.models.calibrators import around_responses  # it loads scikit-learn
 
     if len(wrapper.calibrated_classifiers_) > 1:
-        raise Unreadable("it averages several calibrated models: fit it with ensemble=False")
+        raise Unreadable("it averages several calibrated models")
     (pair,) = wrapper.calibrated_classifiers_
     if len(wrapper.classes_) != 2 or cut_off.response not in ("label", "probability"):
         raise Unreadable("with more than two classes, the decision is not one margin")
-    twin, response = around_responses(wrapper)
+    twin, response = around_responses(wrapper, pair)
 
     def passes(second: Array, compared_as: Any = float) -> Array:
         if cut_off.passes:

@@ -160,6 +160,12 @@ class Applicants:
     ) -> pd.DataFrame:
         """These rows as a table, with their features moved to ``points`` if given."""
         points = None if points is None else self.with_derived(rows, points)
+        return self.frame_at(rows, points, names)
+
+    def frame_at(
+        self, rows: Rows, points: Points | None, names: Sequence[Any] | None
+    ) -> pd.DataFrame:
+        """Like :meth:`frame`, with the derived features as ``points`` has them."""
         wanted = self.cells if names is None else names
         return table_of({name: self._cells_at(name, rows, points) for name in wanted}, len(rows))
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from resp.actions.constraints import Constraint
 from resp.actions.features import Feature
-from resp.actions.rule_set import RuleSet, product
+from resp.actions.rule_set import RuleSet, extremes, product
 from resp.arrays import Array
 from resp.precision import DATA_ROUNDING, ROUNDING, snap
 
@@ -19,6 +19,7 @@ class BlockRules(RuleSet):
     Attributes
     ----------
     slope : for each feature and span, what one own step adds to the span's sum.
+    counted : for each feature and span, whether any own step adds 1 to the sum.
     levers : for each rule, the features whose own steps bear on it.
     """
 
@@ -38,6 +39,10 @@ class BlockRules(RuleSet):
             for weights, terms in ((self.on_new, span.new), (self.on_old, span.old)):
                 for name, weight in terms.items():
                     weights[self.names.index(name), s] = weight
+        self.counted = np.zeros_like(self.on_new)
+        for s, span in enumerate(spans):
+            self.counted[list(map(self.names.index, span.counted)), s] = 1
+        self.counts_steps = bool(self.counted.any())
         self.low = np.array([span.low for span in spans], dtype=float)
         self.high = np.array([span.high for span in spans], dtype=float)
         self.strict = np.array([span.strict for span in spans], dtype=bool)
@@ -54,13 +59,17 @@ class BlockRules(RuleSet):
         )
         self._in_alternative = np.eye(len(alternatives), dtype=np.float32)[self.alternative_of]
         self._in_rule = np.eye(len(rules), dtype=np.float32)[self.rule_of]
-        spans_moved = (self.slope != 0) @ self._in_alternative @ self._in_rule
+        bears_on = self.moves @ (self.on_new != 0) if self.stops else self.slope != 0
+        spans_moved = bears_on @ self._in_alternative @ self._in_rule
         self.levers = (spans_moved.T > 0) & self.mutable
 
     def own_steps(self, start: Array, new: Array, rounding: float = ROUNDING) -> Array:
         """The own steps that lead to these points: each change, less what links pushed in."""
         change = self._known(new - start)
-        own = change - change @ self.per_unit
+        pushes = change @ self.per_unit
+        for j in self.stops:
+            pushes[:, j] = self.stopped(j, start, pushes[:, j])
+        own = change - pushes
         noise = self.noise(start, change, rounding)
         on_grid = snap(own, self.unit)
         own = np.where(np.abs(own - on_grid) <= noise, on_grid, own)
@@ -121,6 +130,8 @@ class BlockRules(RuleSet):
         met = np.empty((len(start), len(self.origins)), dtype=bool)
         for part in self._slices(len(start)):
             sums = self.sums(start[part], new[part])
+            if self.counts_steps:
+                sums += (self.own_steps(start[part], new[part]) != 0) @ self.counted
             change = new[part] - start[part]
             met[part] = self._rules_met(self.meets(start[part], change, sums, sums))
         return met
@@ -136,22 +147,25 @@ class BlockRules(RuleSet):
     def might_meet(self, start: Array, least: Array, most: Array) -> Array:
         """For each span, False if no own steps between ``least`` and ``most`` can meet it."""
         base = self.sums(start, start)
-        fall, rise = self.sum_changes(least, most)
+        fall, rise = self.sum_changes(*self.with_stops(start, least, most))
+        if self.counts_steps:
+            fall += ((least > 0) | (most < 0)) @ self.counted
         largest_change = np.fmax(-least, most) @ np.abs(self.effect)
         return self.meets(start, largest_change, base + fall, base + rise)
 
     def sum_changes(self, least: Array, most: Array) -> tuple[Array, Array]:
         """The least and the most that own steps in these ranges add to each span's sum."""
-        up = self.slope.clip(min=0)
-        down = self.slope.clip(max=0)
-        ends = np.array([least @ up + most @ down, most @ up + least @ down])
+        ends = np.array(extremes(least, most, self.slope))
         fall, rise = np.where(self.exact, np.rint(ends), ends)  # a link can leave 20.999...
         return fall, rise
 
     def crossings(self, start: Array, own: Array, j: int) -> Array:
         """The further own steps on feature ``j`` at which some span begins or ends."""
         moved = self.slope[j] != 0
-        sums = self.sums(start, start + own @ self.effect)[:, moved]
+        # The line runs as if no feature that j pushes had stopped.
+        stops = self.with_stops(start, own, own)[0] - own
+        stops[:, self.moves[j] & (np.arange(len(self.names)) != j)] = 0
+        sums = self.sums(start, start + (own + stops) @ self.effect)[:, moved]
         ends = [(end[moved] - sums) / self.slope[j, moved] for end in (self.low, self.high)]
         return np.hstack(ends)
 

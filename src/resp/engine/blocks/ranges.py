@@ -47,8 +47,9 @@ def _room(
     rules: BlockRules, start: Array, least: Array, most: Array, j: int
 ) -> tuple[Array, Array]:
     """The extreme steps on ``j`` that every rule allows, if the others help all they can."""
-    others = np.arange(start.shape[1]) != j
-    fall, rise = rules.sum_changes(least * others, most * others)
+    itself = np.arange(start.shape[1]) == j
+    lowest, highest = rules.with_stops(start, least, most)
+    fall, rise = rules.sum_changes(lowest - least * itself, highest - most * itself)
     below, above = rules.room(start)
     slope = np.where(rules.slope[j], rules.slope[j], 1)
     ends = []

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from resp.actions.ranges import Ranges, ranges_within
+from resp.actions.rule_set import extremes
 from resp.arrays import Array, Columns, Members, OwnSteps, StateIds, unroll
 from resp.engine.blocks.block_rules import BlockRules
 from resp.engine.blocks.ranges import tightened
@@ -126,6 +127,22 @@ class States:
         own = np.zeros((len(changes), len(self.columns)))
         own[:, member] = changes
         return self.move(own, state)[:, member]
+
+    def spans(self, least: OwnSteps, most: OwnSteps, state: StateIds) -> tuple[Array, Array]:
+        """The least and the most new value of each feature, for own steps between these."""
+        rules = self.rules
+        low = self.move(least, state)
+        high = self.move(most, state)
+        if (is_pushed := rules.per_unit.any(axis=0)).any():
+            start = self.start[state]
+            fall, rise = extremes(*rules.with_stops(start, least, most), rules.effect)
+            furthest = np.fmax(-least, most) @ np.abs(rules.effect)
+            noise = rules.noise(start, furthest) * (furthest > 0)
+            ends = start + [np.fmax(fall, self.fall[state]), np.fmin(rise, self.rise[state])]
+            ends = np.where(rules.whole, np.rint(ends), ends + [-noise, noise])
+            ends = ends.clip(np.fmin(start, rules.bounds[0]), np.fmax(start, rules.bounds[1]))
+            low, high = np.where(is_pushed, np.sort(ends, axis=0), (low, high))
+        return low, high
 
     def changes(self, member: int) -> tuple[Array, Array, float]:
         """The extremes of a feature's changes other than 0, and their spacing (0 if continuous)."""

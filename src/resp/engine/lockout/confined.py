@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from resp.actions.constraints import Link
+from resp.actions.constraints import AtMost, Link
 from resp.arrays import Array
 from resp.engine.best import best
 from resp.engine.blocks.block import Block, find_blocks
@@ -64,7 +64,9 @@ class Prover:
         menus = self._menus
         parts: list[Starts | Offers] = []
         unlisted: list[Block] = []
-        for free in find_blocks(domain.free, domain.actions.constraints):
+        # A limit on the number of changes would make one block of all, too large to list.
+        rules = [rule for rule in domain.actions.constraints if not isinstance(rule, AtMost)]
+        for free in find_blocks(domain.free, rules):
             features = {name: domain.actions.features[name] for name in free.features}
             block = Block(features, free.constraints, free.columns)
             if block.constraints and (starts := list_starts(block, menus)):

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from resp.actions import ActionSet
-from resp.actions.constraints import Constraint, IfThen, Linear, Link, OneHot, Transitions
+from resp.actions.constraints import AtMost, Constraint, IfThen, Linear, Link, OneHot, Transitions
 from resp.actions.features import (
     Binary,
     Category,
@@ -157,12 +157,16 @@ def lifted(
     """
     kept: list[Constraint] = []
     for rule in constraints:
+        rule = rule.bound_to(features)
         is_freed = [name in freed for name in rule.names]
         if isinstance(rule, OneHot) and any(is_freed):
             kept.append(rule.model_copy(update={"direction": "both"}))
         elif isinstance(rule, Linear) and rule.on == "changes":
             terms = {name: weight for name, weight in rule.terms.items() if name not in freed}
             kept += [rule.model_copy(update={"terms": terms})] if terms else []
+        elif isinstance(rule, AtMost):
+            held = tuple(name for name in rule.names if name not in freed)
+            kept += [rule.model_copy(update={"features": held})] if held else []
         elif isinstance(rule, Link):
             # A continuous step would push a whole number off its grid.
             is_loose = is_freed[0] and not features[rule.source].unit

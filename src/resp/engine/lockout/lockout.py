@@ -27,10 +27,10 @@ class Lockout:
         show: bool | None,
     ) -> None:
         is_function = not hasattr(problem.classifier.model, "predict")
-        if (len(problem) or is_function) and isinstance(problem.model, BlackBox):
+        if (len(problem) or is_function) and (cause := problem.why_a_black_box()):
             raise ModelError(
                 "Obstacles and regions need the model's structure, and this model is a black box: "
-                f"{problem.model.reason}. The book's reference lists the models that are read."
+                f"{cause}. The book's reference lists the models that are read."
             )
         self._problem = problem
         self._show = show
@@ -63,6 +63,11 @@ class Lockout:
 
     def regions(self, k: int) -> list[Region]:
         if k not in self._regions and self._is_fixed.any():
+            if isinstance(self._problem.model, BlackBox):
+                raise ModelError(
+                    "Regions need a model that is one weighted sum or one sum of trees, and this "
+                    "one is composed of parts. Its obstacles say what holds each row back."
+                )
             domain = Domain(self._actions, self._problem.classifier, self._X)
             prover = Prover(domain, domain.problem(self._problem, self._X))
             seed = self._problem.settings.seed

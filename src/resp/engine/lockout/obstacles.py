@@ -22,6 +22,7 @@ from resp.engine.lockout.domain import Domain, lifted
 from resp.engine.options.options import options_in_chunks
 from resp.engine.problem.asking import Changes, outputs
 from resp.engine.problem.problem import Problem
+from resp.engine.problem.sight import ReadModel
 from resp.errors import ModelError
 
 PROBES = 9  # values of one feature, to see how much it promises
@@ -135,7 +136,8 @@ class _Trial:
         self._free = free.applicants
         applicants = self._read(fixed.applicants.frame(np.arange(len(fixed))))
         self.problem = replace(free, applicants=applicants, whole=free)
-        _ = self.problem.at_start  # once, for all the parts of it
+        if isinstance(free.model, ReadModel):
+            _ = self.problem.at_start  # once, for all the parts of it
         self.is_frozen = self.problem.applicants.frozen
         rules = domain.actions.constraints
         names = domain.names

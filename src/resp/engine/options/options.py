@@ -81,6 +81,11 @@ class Options:
         return self._has_any(self.tangled)
 
     @cached_property
+    def counts_steps(self) -> Array:
+        """For each row, whether a block that is not listed limits the number of its steps."""
+        return self._has_any([some for some in self.unlisted if some.states.rules.counts_steps])
+
+    @cached_property
     def is_read(self) -> Array:
         """For each row, whether it is known how the model sees every option."""
         if not isinstance(self.problem.model, ReadModel):
@@ -151,7 +156,7 @@ class Options:
         hides = np.zeros(len(rows), dtype=bool)
         for states, at, state, own in _steps(self.unlisted, rows, points):
             has_moved = np.abs(points[at[:, None], states.columns] - states.start[state]) > 0
-            has_cause = (own != 0) @ (states.rules.effect != 0)
+            has_cause = (own != 0) @ states.rules.moves
             hides[at] |= (has_moved & ~has_cause).any(axis=1)
         return hides
 
@@ -172,7 +177,7 @@ class Options:
         assert isinstance(model, ReadModel)
         points = list(self.listed)
         ranges: list[Lists] = []
-        for lists in (each for some in self.unlisted for each in _independent(problem, some)):
+        for lists in (each for some in self.unlisted for each in independent(problem, some)):
             (points if lists.unit is None else ranges).append(lists)
         profiles = model.profiles(int(lists.columns[0]) for lists in ranges)
         terms = terms_of_points(model, points)
@@ -253,7 +258,7 @@ def _listed_points(n_rows: int, lot: Lot) -> Lists | None:
     return lists_of_points(states, lists, places_among(n_rows, rows, state))
 
 
-def _independent(problem: Problem, some: RowStates) -> Iterator[Lists]:
+def independent(problem: Problem, some: RowStates) -> Iterator[Lists]:
     """Lists for each feature that can move in a block that is not listed."""
     for member in np.flatnonzero(some.states.rules.movable).tolist():
         first, last, unit = some.states.changes(member)

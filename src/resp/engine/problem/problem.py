@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from resp.actions.features import Feature
-from resp.arrays import Points, Rows
+from resp.arrays import Array, Points, Rows
 from resp.engine.blocks.applicants import Applicants
 from resp.engine.problem.budget import Budget
+from resp.engine.problem.composed import Composed
 from resp.engine.problem.read_model import BlackBox, Readings
 from resp.engine.problem.sight import Look, ReadModel
 from resp.engine.reach.listing import Limits, Method
@@ -90,11 +91,11 @@ class Problem:
         )
 
     def about(self, applicants: Applicants) -> "Problem":
-        """Other rows, with other features, under a model that was read."""
-        assert isinstance(self.model, ReadModel)
+        """Other rows, with other features, under the same reading of the model."""
         other = replace(self, applicants=applicants, whole=None)
-        example = applicants.take(np.arange(1))
-        model = ReadModel(self.model.structure, self.classifier, example, other.batch_size)
+        if isinstance(model := self.model, ReadModel):
+            example = applicants.take(np.arange(1))
+            model = ReadModel(model.structure, self.classifier, example, other.batch_size)
         vars(other)["model"] = model
         return other
 
@@ -114,12 +115,41 @@ class Problem:
         """These rows, or these points of theirs, with the columns that decide approval."""
         return self.applicants.frame(rows, points, self.classifier.reads)
 
+    def margin(self, rows: Rows, points: Points) -> Array:
+        """How far above the cut-off some points are; minus infinity where one is knocked out."""
+        if isinstance(self.model, ReadModel):
+            return self.model.margin(self.applicants, rows, points)
+        frame = self.frame(rows, points)
+        passes = ~self.classifier.is_knocked_out(frame)
+        margins = np.full(len(rows), -np.inf)
+        margins[passes] = self.classifier.clearance(frame[passes])
+        return margins
+
     @cached_property
     def model(self) -> ReadModel | BlackBox:
         """What is known of the model's structure. It is read once, and only when needed."""
         if self.whole is not None:
             return self.whole.model
         return self.readings.get(self.classifier, self.applicants, self.batch_size)
+
+    @cached_property
+    def composed(self) -> Composed | BlackBox:
+        """The model as parts with bounds, for where ``model`` does not serve."""
+        if self.whole is not None:
+            return self.whole.composed
+        _ = self.model
+        return self.readings.composed(self.classifier, self.applicants)
+
+    def why_a_black_box(self) -> str:
+        """An empty text if the model is read, in either way."""
+        if isinstance(self.model, ReadModel):
+            return ""
+        if isinstance(self.composed, BlackBox):
+            return self.composed.reason
+        for origin in (each for each in self.composed.origins if each.others):
+            if moving := [name for name in origin.sources if name in self.applicants.movable]:
+                return f"there is no reader for {origin.step}, which is given {moving[0]!r}"
+        return ""
 
     @cached_property
     def cells(self) -> dict[str, int]:

@@ -1,8 +1,9 @@
 """Read a model once, and check the reading on some rows and on points that they can reach."""
 
 import threading
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -10,19 +11,22 @@ import pandas as pd
 from resp.arrays import Points
 from resp.dtypes import is_narrow_float
 from resp.engine.blocks.applicants import Applicants
+from resp.engine.problem.composed import Composed
 from resp.engine.problem.sight import ReadModel, with_stand_ins
 from resp.engine.reach.forced import complete
 from resp.engine.reach.listing import Limits, random_steps
 from resp.errors import ModelError, RespError
 from resp.models.agreement import Agreement, telling_points
 from resp.models.classifier import Classifier
-from resp.models.read import logger, structure_or_reason
+from resp.models.composition import Composition
+from resp.models.read import logger, read_or_reason, read_structure
 from resp.models.refusals import refused_rows
 from resp.models.snapshot import Snapshot
-from resp.models.structure import Structure
 
 ROWS_TO_CHECK_ON = 100  # and as many points that they can reach
 FEW_ROWS = 10
+
+T = TypeVar("T")
 
 
 class BlackBox(NamedTuple):
@@ -44,6 +48,7 @@ class Readings:
     def __init__(self) -> None:
         self.snapshot: Snapshot | None = None
         self._done: dict[tuple[Any, ...], ReadModel | BlackBox] = {}
+        self._composed: dict[tuple[Any, ...], Composed | BlackBox] = {}
         self._agreement: Agreement | None = None
         self._is_given_up = False
         self._lock = threading.Lock()
@@ -58,16 +63,25 @@ class Readings:
     def get(
         self, classifier: Classifier, rows: Applicants, batch_size: int
     ) -> ReadModel | BlackBox:
-        columns = [rows.cells[name] for name in classifier.reads]
-        # With float32 in a table, its dtypes decide how the preprocessing rounds.
-        dtypes = (
-            [str(cells.dtype) for cells in columns] if any(map(is_narrow_float, columns)) else []
-        )
-        key = classifier.margin, *classifier.columns, *dtypes
+        key = _key(classifier, rows)
         with self._lock:
             if key not in self._done:
                 self._done[key] = self._read_and_check(classifier, rows, batch_size)
             return self._done[key]
+
+    def composed(self, classifier: Classifier, rows: Applicants) -> Composed | BlackBox:
+        """The same model as parts that bound its output. ``get`` comes first."""
+        key = _key(classifier, rows)
+        with self._lock:
+            if key not in self._composed:
+                # Its parts have the same readers, so they cannot be trusted where those have erred.
+                found = (
+                    DISAGREES if self._done.get(key) == DISAGREES else _compose(classifier, rows)
+                )
+                if isinstance(found, BlackBox):
+                    logger.info("Treating the model as a black box: %s", found.reason)
+                self._composed[key] = found
+            return self._composed[key]
 
     def holds_for(self, classifier: Classifier, rows: Applicants) -> bool:
         """New rows may hold a kind of value that the reading was never checked on."""
@@ -98,11 +112,18 @@ class Readings:
         return model
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"_done": self._done, "_is_given_up": self._is_given_up}
+        return {name: vars(self)[name] for name in ("_done", "_composed", "_is_given_up")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Readings.__init__(self)
         vars(self).update(state)
+
+
+def _key(classifier: Classifier, rows: Applicants) -> tuple[Any, ...]:
+    columns = [rows.cells[name] for name in classifier.reads]
+    # With float32 in a table, its dtypes decide how the preprocessing rounds.
+    dtypes = [str(cells.dtype) for cells in columns] if any(map(is_narrow_float, columns)) else []
+    return classifier.margin, *classifier.columns, *dtypes
 
 
 def spread_out(n_rows: int) -> np.ndarray:
@@ -141,26 +162,35 @@ def first_snapshot(classifier: Classifier, applicants: Applicants) -> Snapshot |
     return None
 
 
-def _structure_at(classifier: Classifier, points: pd.DataFrame) -> Structure | str:
-    try:
-        return structure_or_reason(classifier, classifier.select(points))
-    except ModelError as error:
-        return str(error)
+def _read_on_sample(
+    read: Callable[[Classifier, pd.DataFrame], T], classifier: Classifier, applicants: Applicants
+) -> tuple[T, pd.DataFrame] | BlackBox:
+    """A reading, and the points that it was checked on."""
+    if not hasattr(classifier.model, "predict"):
+        return BlackBox("it is a function")
+
+    def read_on(points: pd.DataFrame) -> T | str:
+        return read_or_reason(lambda: read(classifier, classifier.select(points)))
+
+    points = _sample(classifier, applicants, ROWS_TO_CHECK_ON)
+    found = read_on(points)
+    if isinstance(found, str) and len(accepted := _accepted(classifier, points)) < len(points):
+        points = accepted
+        found = read_on(points)
+    return BlackBox(found) if isinstance(found, str) else (found, points)
+
+
+def _compose(classifier: Classifier, applicants: Applicants) -> Composed | BlackBox:
+    found = _read_on_sample(Composition, classifier, applicants)
+    return found if isinstance(found, BlackBox) else Composed(found[0], classifier)
 
 
 def _read(
     classifier: Classifier, applicants: Applicants, batch_size: int
 ) -> tuple[ReadModel, Agreement] | BlackBox:
-    if not hasattr(classifier.model, "predict"):
-        logger.info("Treating the model as a black box: it is a function")
-        return BlackBox("it is a function")
-    points = _sample(classifier, applicants, ROWS_TO_CHECK_ON)
-    structure = _structure_at(classifier, points)
-    if isinstance(structure, str) and len(accepted := _accepted(classifier, points)) < len(points):
-        points = accepted
-        structure = _structure_at(classifier, points)
-    if isinstance(structure, str):
-        return BlackBox(structure)
+    if isinstance(found := _read_on_sample(read_structure, classifier, applicants), BlackBox):
+        return found
+    structure, points = found
     sample = classifier.select(points)
     # The model need not accept values that nobody can reach.
     for points in (telling_points(classifier, structure, sample), sample):
@@ -170,7 +200,6 @@ def _read(
     else:
         return BlackBox("it gives no scores to check a reading on")
     if not agreement.holds():
-        logger.info("Treating the model as a black box: %s", DISAGREES.reason)
         return DISAGREES
     example = applicants.take(np.arange(1))
     return ReadModel(structure, classifier, example, batch_size), agreement

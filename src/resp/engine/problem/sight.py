@@ -14,6 +14,7 @@ from resp.engine.problem.profiles import Profile, Seeds, find_cuts
 from resp.errors import RespError
 from resp.models import LinearModel, Structure, TreeModel
 from resp.models.classifier import Classifier, blaming_the_model
+from resp.models.columns import Column
 from resp.models.ranked_trees import RankedTrees
 from resp.precision import FLOAT32_ROUNDING, FLOAT_NOISE, LARGEST_DERIVED, LARGEST_WHOLE
 
@@ -168,14 +169,11 @@ class ReadModel:
             return None
         rules = self._classifier.knock_outs
         guesses = [np.array(rule.marks) for rule in rules if rule.column == name]
-        for input_, origin in ((input_, origins[input_]) for input_ in inputs):
-            if origin.marks is not None:
-                guesses.append(origin.marks)
-            elif not origin.smooth:
+        for input_ in inputs:
+            if origins[input_].marks is None and not origins[input_].smooth:
                 return None
-            elif self.trees and np.isfinite(origin.scale):
-                thresholds = self.trees.thresholds[input_].clip(-LARGEST_DERIVED, LARGEST_DERIVED)
-                guesses.append(origin.offset + origin.scale * _with_float32_edges(thresholds))
+            thresholds = self.trees.thresholds[input_] if self.trees else None
+            guesses.append(likely_cuts(origins[input_], thresholds))
         return Seeds(np.hstack([[], *guesses]), self._limits(name), feature.whole)
 
     def _limits(self, name: str) -> tuple[float, float]:
@@ -258,6 +256,16 @@ def with_stand_ins(
             frame = frame.copy(deep=False)
             frame[name] = column.mask(is_gap, levels[0])
     return frame
+
+
+def likely_cuts(origin: Column, thresholds: Array | None) -> Array:
+    """The raw values near which an input crosses the edge of a bin, or a tree's threshold."""
+    if origin.marks is not None:
+        return origin.marks
+    if thresholds is None or not origin.smooth or np.isnan(origin.scale):
+        return np.zeros(0)
+    thresholds = thresholds.clip(-LARGEST_DERIVED, LARGEST_DERIVED)
+    return origin.offset + origin.scale * _with_float32_edges(thresholds)
 
 
 def _with_float32_edges(thresholds: Array) -> Array:

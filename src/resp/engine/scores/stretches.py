@@ -60,6 +60,9 @@ class WideFeature:
             return sides, sides.take(every[:0]), every[:0]
         turns = self._rule_turns(every, np.zeros_like(states.start))
         alone = self._whole_range_cut_at(turns)
+        pushed_stops = [j for j in self.rules.stops if j != self.member]
+        if self.rules.moves[self.member, pushed_stops].any():  # then its line is bent
+            return alone.take(every[:0]), alone, every[:0]
         feasible = states.allows(alone.own, alone.state)
         if feasible.all() or not (helpers := self._helpers()).any():
             return alone.take(feasible), alone.take(every[:0]), every[:0]
@@ -139,7 +142,8 @@ class WideFeature:
 
     def _rule_turns(self, state: StateIds, own: OwnSteps) -> Turns:
         """Where a rule may begin or cease to hold, given the other own steps."""
-        no_change = -(own @ self.rules.effect[:, [self.member]])
+        with_stops, _ = self.rules.with_stops(self.states.start[state], own, own)
+        no_change = -(with_stops @ self.rules.effect[:, [self.member]])
         crossings = self.rules.crossings(self.states.start[state], own, self.member)
         turns = np.hstack([crossings, no_change])
         return Turns(np.repeat(state, turns.shape[1]), turns.ravel() / self.unit)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from resp.arrays import Array
-from resp.engine.search.compiled import compiled
+from resp.compiled import compiled
 from resp.engine.search.intervals import formula_range
 from resp.engine.search.table import Layout, Row
 

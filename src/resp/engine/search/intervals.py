@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from resp.arrays import Array
-from resp.engine.search.compiled import compiled
+from resp.compiled import compiled, entry_point
 from resp.engine.search.table import (
     ADD,
     AXIS,
@@ -25,6 +25,17 @@ from resp.engine.search.table import (
 from resp.precision import FLOAT_NOISE, LARGEST_DERIVED
 
 TINY = 5e-324  # the least number above 0
+
+
+@entry_point
+def formula_ranges(operations: Array, numbers: Array, least: Array, most: Array) -> Array:
+    """The three results of :func:`formula_range`, for each line of ``least`` and ``most``."""
+    found = np.empty((3, len(least)))
+    for at in range(len(least)):
+        found[0, at], found[1, at], found[2, at] = formula_range(
+            operations, numbers, least[at], most[at]
+        )
+    return found
 
 
 @compiled

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from resp.arrays import Array
+from resp.compiled import compiled
 from resp.engine.search.boxes import Box
-from resp.engine.search.compiled import compiled
 from resp.engine.search.table import Layout, Row
 from resp.models.ranked_trees import Leaves, Nodes
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from resp.arrays import Array
+from resp.compiled import compiled
 from resp.engine.search.boxes import Box, cheapest_option, follows, options_in
-from resp.engine.search.compiled import compiled
 from resp.engine.search.leaves import Outcomes
 from resp.engine.search.table import AXIS, Layout, Row
 from resp.models.ranked_trees import Leaves

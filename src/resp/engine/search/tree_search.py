@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from resp.arrays import Array
+from resp.compiled import compiled, entry_point
 from resp.engine.search.boxes import (
     Box,
     all_follow,
@@ -23,7 +24,6 @@ from resp.engine.search.boxes import (
     options_in,
     whole_box,
 )
-from resp.engine.search.compiled import compiled, entry_point
 from resp.engine.search.leaves import Outcomes, reachable, within
 from resp.engine.search.splits import Split, by_the_rest, by_trees, middle_of
 from resp.engine.search.table import APPROVED, DENIED, MIXED, TIE, Aim, Layout, Row

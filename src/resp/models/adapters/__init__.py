@@ -4,6 +4,7 @@ from typing import Any
 
 from resp.models.adapters.base import Adapter
 from resp.models.adapters.catboost import CatBoost
+from resp.models.adapters.interpret import Interpret
 from resp.models.adapters.lightgbm import LightGBM
 from resp.models.adapters.optbinning import OptBinning
 from resp.models.adapters.statsmodels import StatsModels
@@ -11,6 +12,7 @@ from resp.models.adapters.xgboost import XGBoost
 
 ADAPTERS: dict[str, type[Adapter]] = {
     "catboost": CatBoost,
+    "interpret": Interpret,
     "lightgbm": LightGBM,
     "optbinning": OptBinning,
     "statsmodels": StatsModels,

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
 
 from resp.errors import ModelError
 from resp.models.adapters.base import (
@@ -21,8 +20,9 @@ from resp.models.adapters.base import (
     not_saved_by,
     try_apart,
 )
-from resp.models.preprocessing import Unreadable, as_float64, rough
-from resp.models.reading import EPSILON, Fitted, Reading
+from resp.models.columns import rough
+from resp.models.preprocessing import Unreadable, as_float64
+from resp.models.reading import EPSILON, Fitted, Reading, logistic
 from resp.models.trees import Tree, bits, join_trees
 
 MODELS = [f"lightgbm.{name}" for name in ("Booster", "LGBMClassifier", "LGBMRegressor")]
@@ -242,12 +242,7 @@ def read(fitted: Fitted) -> Reading:
     steepness = float(header.get("objective", "").partition("sigmoid:")[2] or 1)
     own = weight * booster.predict(example, raw_score=True)
     # A forest's probability comes from the mean of its trees, but its decision_function is the sum.
-    return Reading(
-        structure,
-        own,
-        link=lambda probability: logit(probability) / steepness,
-        per_decision=abs(weight),
-    )
+    return Reading(structure, own, logistic(steepness), per_decision=abs(weight))
 
 
 def _numbers(dump: dict[str, str], key: str, dtype: type) -> np.ndarray:

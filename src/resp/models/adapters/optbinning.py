@@ -10,9 +10,9 @@ import pandas as pd
 
 from resp.frames import plain
 from resp.models.adapters.base import Adapter, Candidates
+from resp.models.columns import Column
 from resp.models.preprocessing import OwnStep, optimal_bins, special_codes
 from resp.models.reading import Fitted, Reading, weighted_sum
-from resp.models.structure import Column
 
 SCORECARD = "optbinning.Scorecard"
 MODELS = [SCORECARD]

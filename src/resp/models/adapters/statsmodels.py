@@ -11,9 +11,9 @@ import pandas as pd
 
 from resp.errors import ModelError
 from resp.models.adapters.base import Adapter, Candidates, TwoClasses
-from resp.models.preprocessing import OwnStep, Unreadable, as_float64, is_exactly, rough
+from resp.models.columns import Column, rough
+from resp.models.preprocessing import OwnStep, Unreadable, as_float64, is_exactly
 from resp.models.reading import Fitted, Reading, weighted_sum
-from resp.models.structure import Column
 
 MODELS = [
     "statsmodels.discrete.discrete_model.BinaryResultsWrapper",

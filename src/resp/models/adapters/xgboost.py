@@ -15,7 +15,8 @@ from scipy import sparse
 
 from resp.errors import DataError, ModelError, require
 from resp.models.adapters.base import Adapter, Candidates, TwoClasses, not_saved_by, try_apart
-from resp.models.preprocessing import Unreadable, as_float32, rough
+from resp.models.columns import rough
+from resp.models.preprocessing import Unreadable, as_float32
 from resp.models.reading import Fitted, Reading
 from resp.models.trees import Tree, join_trees
 

@@ -13,9 +13,12 @@ from resp.errors import raise_if_fatal
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# numba notices an edit only in a function's own file, so the cache's name depends on them all.
-_FILES = [*sorted(Path(__file__).parent.glob("*.py")), Path(__file__).parents[2] / "precision.py"]
-_VERSION = hashlib.sha256(b"".join(p.read_bytes() for p in _FILES if p.is_file())).hexdigest()[:12]
+
+def _version(function: Callable[..., Any]) -> str:
+    """numba notices an edit only in a function's own file, so the cache's name depends on more."""
+    folder = Path(function.__code__.co_filename).parent
+    files = [*sorted(folder.glob("*.py")), Path(__file__).with_name("precision.py")]
+    return hashlib.sha256(b"".join(p.read_bytes() for p in files if p.is_file())).hexdigest()[:12]
 
 
 def compiled(function: F) -> F:
@@ -25,7 +28,7 @@ def compiled(function: F) -> F:
 
 def entry_point(function: F) -> F:
     """For a function that Python calls. It is compiled once, and then read from the cache."""
-    function.__qualname__ += f"_{_VERSION}"
+    function.__qualname__ += f"_{_version(function)}"
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
     uncached = numba.njit(function, **options)
     try:
