@@ -36,7 +36,7 @@ from resp.models.classifier import Classifier
 
 ROWS, TRAINING_ROWS = 500, 5_000
 MUTABLE = (4, 12)
-SHIFT = 0.1  # how far each further feature can move either way, in standard deviations
+SHIFT = 0.25  # how far each further feature can move either way, in standard deviations
 
 
 def load(name: str) -> families.Data:
@@ -53,15 +53,14 @@ def load(name: str) -> families.Data:
 def action_set(data: families.Data, count: int) -> resp.ActionSet:
     """The four features of ``families``, and then those with the most values."""
     features = dict(data.features)
+    codes = [96, 98] if "age" in data.X else [-8, -7]
     others = data.X.drop(columns=list(features)).nunique().sort_values(kind="stable").index[::-1]
     for name in others[: count - len(features)]:
         limit = SHIFT * data.X[name].clip(0, data.X[name].quantile(0.99)).std()
         if name == data.coded:
             features[name] = resp.Integer(min=0, max_increase=1, max_decrease=1)
         else:
-            features[name] = resp.Real(
-                min=0, max_increase=limit, max_decrease=limit, special=[-7, -8]
-            )
+            features[name] = resp.Real(min=0, max_increase=limit, max_decrease=limit, special=codes)
     return resp.ActionSet(features)
 
 

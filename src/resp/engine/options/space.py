@@ -70,7 +70,8 @@ class Space:
         """The least and the most of each feature in each box, apart from the derived ones."""
         ends = np.array([self._start[boxes.rows]] * 2)
         for states, at, state, least, most in self._by_block(boxes):
-            ends[:, at[:, None], states.columns] = states.spans(least, most, state)
+            if states.rules.unit.any() or len(states.columns) > 1:  # or its axis holds the value
+                ends[:, at[:, None], states.columns] = states.spans(least, most, state)
         ends[:, :, self.columns[self._holds_value]] = np.array(boxes[1:])[:, :, self._holds_value]
         low, high = np.where(np.isnan(self._start[boxes.rows]), np.nan, ends)
         return low, high

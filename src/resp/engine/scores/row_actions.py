@@ -18,6 +18,7 @@ from resp.engine.reach.forced import Actions
 from resp.engine.reach.single import single_actions
 from resp.engine.scores.stretches import Stretches, WideFeature
 from resp.engine.scores.turns import survey
+from resp.engine.solvers.ceilings import hopeless_blocks
 
 
 class Basis(IntEnum):
@@ -89,7 +90,17 @@ def decided_actions(problem: Problem) -> Iterator[tuple[Rows, Problem, Listing, 
 
 def _list_and_decide(problem: Problem) -> tuple[Listing, list[Decided]]:
     listing = list_actions(problem)
+    if (is_sampled := listing.basis == Basis.SAMPLED).any():
+        _rule_out(listing, is_sampled & hopeless_blocks(problem))
     return listing, decide_actions(problem, listing.groups)
+
+
+def _rule_out(listing: Listing, is_hopeless: Array) -> None:
+    """Count these features' actions as denied, and spare the model the questions."""
+    for at, actions in enumerate(listing.groups):
+        cells = actions.row, actions.column
+        np.add.at(listing.ruled_out, cells, actions.weight * is_hopeless[cells])
+        listing.groups[at] = actions.take(~is_hopeless[cells])
 
 
 def decide_actions(problem: Problem, groups: list[RowActions]) -> list[Decided]:

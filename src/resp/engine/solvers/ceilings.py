@@ -1,5 +1,6 @@
 """Bound a composed model's output over boxes that some rows can reach."""
 
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -7,7 +8,8 @@ import numpy as np
 from resp.arrays import Array, Rows
 from resp.engine.options.options import Options, independent
 from resp.engine.options.space import Boxes, Space
-from resp.engine.problem.composed import Composed, Ranges, Table
+from resp.engine.problem.composed import Composed, Ranges, Refused, Table
+from resp.engine.problem.problem import Problem
 from resp.engine.search.table import MISSING, encoded
 from resp.models.columns import blamed
 
@@ -67,6 +69,14 @@ class Ceilings:
             if (passes := self._may_pass(ranges)).any():
                 ceilings[at[passes]] = self._highest(Ranges(*(part[passes] for part in ranges)))
         return ceilings
+
+    def agrees(self, rows: Rows) -> Array:
+        """Each row is a new check of the reading, unless a knock-out keeps it from the model."""
+        frame = self.problem.frame(rows, self._applicants.values[rows])
+        agrees = self.problem.classifier.is_knocked_out(frame)
+        if not agrees.all():
+            agrees[~agrees] = self.model.composition.agrees(frame[~agrees])
+        return agrees
 
     @cached_property
     def cuts(self) -> dict[int, Array]:
@@ -133,3 +143,23 @@ class Ceilings:
                 is_free = ~applicants.frozen[ranges.rows, at]
                 passes[is_free, number] = meets.any(axis=1)[is_free]
         return np.asarray(passes.all(axis=1))
+
+
+def hopeless_blocks(problem: Problem) -> Array:
+    """For each row and feature, whether bounds rule out every action within the feature's block."""
+    is_hopeless = np.zeros(problem.applicants.values.shape, dtype=bool)
+    if not isinstance(problem.composed, Composed):
+        return is_hopeless
+    options = Options(problem)
+    space = Space(options)
+    every = np.arange(len(problem))
+    needed = problem.composed.composition.cut_off + problem.classifier.margin
+    with suppress(Refused):
+        ceilings = Ceilings(options, space, every)
+        rows = every[(ceilings.unbounded == "") & ceilings.agrees(every)]
+        _, *ends = space.whole(rows)
+        for block in problem.applicants.blocks:
+            alone = np.where(np.isin(space.columns, block.columns), ends, space.stay[rows])
+            is_short = ceilings.of(Boxes(rows, *alone)) < needed
+            is_hopeless[rows[:, None], block.columns] = is_short[:, None]
+    return is_hopeless

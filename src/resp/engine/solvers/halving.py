@@ -92,7 +92,7 @@ class _Search:
         whole = self.space.whole(rows)
         waiting = self._worthwhile(self._bounded(whole))
         is_sure = np.zeros(len(self.spent), dtype=bool)
-        is_sure[rows] = self._agrees(rows)
+        is_sure[rows] = self.ceilings.agrees(rows)
         best.doubt(rows[~is_sure[rows]], DISAGREES)
         waiting = waiting.take(is_sure[waiting.rows])
         while len(waiting.rows):
@@ -112,14 +112,6 @@ class _Search:
                     row, f"The boxes were searched up to Budget.nodes = {nodes:,}: raise it."
                 )
         best.is_proven[rows] |= is_sure[rows]
-
-    def _agrees(self, rows: Rows) -> Array:
-        """Each row is a new check of the reading, unless a knock-out keeps it from the model."""
-        frame = self.problem.frame(rows, self.best.options.start[rows])
-        agrees = self.problem.classifier.is_knocked_out(frame)
-        if not agrees.all():
-            agrees[~agrees] = self.composition.agrees(frame[~agrees])
-        return agrees
 
     def _bounded(self, boxes: Boxes) -> _Open:
         self.spent += np.bincount(boxes.rows, minlength=len(self.spent))
