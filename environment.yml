@@ -41,6 +41,9 @@ dependencies:
   - pip:
       - axe-playwright-python
       - catboost
+      - category-encoders
+      - feature-engine
+      - interpret-core
       - jupyterlab-myst>=2.7
       - optbinning
       - pyarrow>=16 # conda-forge's build crashes beside the solver that optbinning brings

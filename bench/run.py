@@ -22,6 +22,7 @@ def main() -> None:
     # Imported here, so that the timed processes do not load them along with this file.
     import boxes
     import cases
+    import composed
     import families
     import outputs
     import serving
@@ -55,6 +56,7 @@ def main() -> None:
     parts |= {f"one-{name}": partial(serving.one_applicant, name) for name in tables.ONE_BY_ONE}
     parts |= {"grown": boxes.grown_forest, "width": serving.width, "start-up": timing.start_up}
     parts |= {f"families-{data}": partial(families.compare, data) for data in tables.RAW}
+    parts |= {f"composed-{data}": partial(composed.compare, data) for data in tables.RAW}
     parts |= {f"outputs-{name}": partial(outputs.compare, name) for name in outputs.CASES}
 
     parser = argparse.ArgumentParser(description=__doc__)

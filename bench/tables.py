@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from boxes import CASES, PRICED_ROWS
+from composed import MUTABLE
 from families import PLAIN, ROWS
 
 ESTIMATE = " (an estimate)"
@@ -36,6 +37,8 @@ def render(parts: dict[str, Any]) -> str:
         _one_applicant(parts),
         "## Lenders' models",
         _families(parts),
+        "## Composed models",
+        _composed(parts),
         "## The machine",
         _machine(parts),
         "## Why scores differ from reachml's",  # last, since the page goes on with the causes
@@ -191,6 +194,21 @@ def _families(parts: dict[str, Any]) -> str:
         f"{sum(run['unsettled'] for run in runs):,} are left undetermined or invalid. The slowest "
         f"takes {slowest:.1f}× the time of plain XGBoost."
     )
+
+
+def _composed(parts: dict[str, Any]) -> str:
+    def cell(run: dict[str, Any]) -> str:
+        each = f"{1000 * run['seconds'] / run['denied']:.1f}&nbsp;ms"
+        return each + f" ({run['unsettled']} of {run['denied']})" * bool(run["unsettled"])
+
+    by_data = [parts[f"composed-{data}"] for data in RAW]
+    header = [f"Raw {data}, {count} mutable" for data in RAW for count in MUTABLE]
+    lines = [
+        [label, *(cell(run) for each in by_data for run in each[label].values())]
+        for label in by_data[0]
+    ]
+    table = _table(["Scores and verdicts, a denied row", *header], lines)
+    return f"{table}\n\nIn brackets are the denials that are left undetermined."
 
 
 def _statuses(parts: dict[str, Any]) -> str:

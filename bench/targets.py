@@ -14,7 +14,8 @@ Line = tuple[str, float, float]  # a name, what was measured, and the most that 
 
 
 def report(parts: dict[str, Any]) -> str:
-    lines = [*_against_peers(parts), *_against_predict(parts), *_families(parts), *_outputs(parts)]
+    lines = [*_against_peers(parts), *_against_predict(parts), *_families(parts)]
+    lines += [*_composed(parts), *_outputs(parts)]
     return "\n".join(
         f"{'met   ' if measured <= most else 'MISSED'} {name}: {measured:.3g}, at most {most:.3g}"
         for name, measured, most in lines
@@ -59,6 +60,15 @@ def _families(parts: dict[str, Any]) -> Iterator[Line]:
         yield f"slowest model on {data}, in times XGBoost", slowest, 3
         unsettled = max(each["unsettled"] / each["denied"] for each in models.values())
         yield f"largest share unsettled on {data}", unsettled, 0.01
+
+
+def _composed(parts: dict[str, Any]) -> Iterator[Line]:
+    for count, share in (("4", 0.01), ("12", 0.05)):
+        runs = [each[count] for data in RAW for each in parts[f"composed-{data}"].values()]
+        unsettled = max(run["unsettled"] / run["denied"] for run in runs)
+        yield f"largest share unsettled in a composed model, {count} mutable", unsettled, share
+        slowest = max(run["seconds"] / run["denied"] for run in runs)
+        yield f"most seconds a row in a composed model, {count} mutable", slowest, 0.05
 
 
 def _outputs(parts: dict[str, Any]) -> Iterator[Line]:

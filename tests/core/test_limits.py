@@ -26,8 +26,9 @@ START = one(a=1.0, b=1.0, c=1.0)
 ONE_TRY = resp.Budget(points=1)
 
 
-def by_solver(cut, budget=ONE_TRY):
-    """Only an integer program can tell that the sum reaches 20 and no more."""
+def by_solver(cut):
+    """With one node, only an integer program can tell that the sum reaches 20 and no more."""
+    budget = resp.Budget(points=1, nodes=1)
     return resp.explain(linear(-cut, a=1, b=1, c=1), START, SHARED, budget=budget)
 
 

@@ -56,7 +56,9 @@ COMBINERS = {
     "sigmoid": lambda a, _: CalibratedClassifierCV(a, cv=2),
     "isotonic": lambda a, _: CalibratedClassifierCV(a, method="isotonic", cv=2),
     "vote": lambda a, b: VotingClassifier([("a", a), ("b", b)], voting="soft", weights=[2, 1]),
-    "stack": lambda a, b: StackingClassifier([("a", a), ("b", b)], cv=2),
+    "stack": lambda a, b: StackingClassifier(
+        [("a", a), ("b", b)], zoo.FAMILIES["logistic"](), cv=2
+    ),
     "stack_into_trees": lambda a, b: StackingClassifier(
         [("a", a), ("b", b)], zoo.FAMILIES["boosting"](), cv=2, passthrough=True
     ),

@@ -293,7 +293,7 @@ def black_boxes(X, y):
     yield fit("boosting", X, y, init=LogisticRegression())
     yield fit("boosting", X, y, init=DummyClassifier(strategy="stratified"))
     subclass = type("Scaler", (StandardScaler,), {})
-    for step in (PCA(), Normalizer(), FunctionTransformer(np.flip), subclass()):
+    for step in (PCA(), Normalizer(), FunctionTransformer(abs), subclass()):
         yield make_pipeline(step, LogisticRegression()).fit(X, y)
     for part, method in [
         (lambda model: model, "predict"),

@@ -9,10 +9,7 @@ from resp.arrays import Array, Rows
 from resp.engine.goals import AnyApproved, Best, Cheapest, Goal, Highest
 from resp.engine.options.options import Options
 from resp.engine.problem.asking import Tick
-from resp.engine.problem.sight import ReadModel
 from resp.engine.solvers import boxes, by_trying, halving, knock_outs, linear, lone_steps
-
-NEAR = (1e6, 1e4, 1e2)  # steps up to these multiples of a value are searched again, in turn
 
 Solver = Callable[[Best, Rows], None]
 
@@ -42,15 +39,15 @@ def _solvers(options: Options, goal: Goal) -> Iterator[tuple[Solver, Array | boo
     is_exact = is_linear & ~options.is_sum & ~options.is_tangled
     if isinstance(goal, AnyApproved):
         yield lone_steps.solve, True
+        # Halving is the faster where steps are counted, and the more precise under huge bounds.
         yield halving.solve, ~is_linear | options.counts_steps
         yield _by_mip, is_linear & options.is_unlisted
-        if options.near is None:
-            yield _look_nearer, options.is_unlisted & isinstance(options.problem.model, ReadModel)
-            yield by_trying.solve, True
+        yield halving.solve, is_linear & options.is_tangled & ~options.counts_steps
+        yield by_trying.solve, True
     elif isinstance(goal, Cheapest):
         yield lone_steps.solve, True
         yield partial(by_trying.solve, is_last=False), ~is_exact & ~options.is_unlisted
-        yield halving.solve, ~is_linear
+        yield halving.solve, ~is_linear | options.counts_steps
         yield _by_mip, is_linear & ~is_exact
         yield by_trying.solve, ~is_linear
     elif isinstance(goal, Highest):
@@ -62,14 +59,3 @@ def _by_mip(found: Best, rows: Rows) -> None:
     from resp.engine.solvers import mip  # it loads CVXPY
 
     mip.solve(found, rows)
-
-
-def _look_nearer(found: Best, rows: Rows) -> None:
-    """Search again close to the start, where generous bounds blur the solver. Keep points only."""
-    options = found.options
-    for factor in NEAR:
-        is_generous = options.reaches_beyond(10 * factor)
-        if len(some := rows[is_generous[rows] & ~found.is_proven[rows]]):
-            nearer = best(Options(options.problem.take(some), near=factor), found.goal)
-            for at in np.flatnonzero(nearer.is_found):
-                found.offer(some[[at]], nearer.points[[at]], evidence=nearer.evidence[at])

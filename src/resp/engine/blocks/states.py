@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -73,13 +73,6 @@ class States:
             return self
         parts = (self.start, *self.ranges, self.declared_first, self.declared_last)
         return States(self.rules, self.columns, *(part[which] for part in parts))
-
-    def near(self, factor: float) -> "States":
-        """The same states, with no step of more than ``factor`` times the value, or times 1."""
-        limit = factor * np.fmax(np.abs(self.start), np.fmax(self.rules.unit, 1))
-        first = np.fmax(self.first, -limit)
-        last = np.fmin(self.last, limit)
-        return replace(self, **ranges_within(self.rules, self.start, first, last)._asdict())
 
     @property
     def ranges(self) -> Ranges:

@@ -13,7 +13,6 @@ from resp.engine.blocks.block import RowStates
 from resp.engine.blocks.costs import Costs
 from resp.engine.blocks.states import States
 from resp.engine.options.lists import Lists, lists_of_points
-from resp.engine.options.rule_terms import terms_of_rules
 from resp.engine.options.terms import Margins, Term, margins_of, term_of_range, terms_of_points
 from resp.engine.problem.problem import Problem
 from resp.engine.problem.sight import ReadModel
@@ -40,18 +39,16 @@ class Options:
 
     A block whose points are few enough is one list. Any other gives each of its features a list,
     as if they were independent. That only adds points, so a proof carries over, but a point that
-    is found must pass ``reaches``. With ``near``, the rows keep to the steps of ``States.near``.
+    is found must pass ``reaches``.
     """
 
-    def __init__(self, problem: Problem, near: float | None = None) -> None:
+    def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self.near = near
         self.start = problem.applicants.values
         self.lots: list[Lot] = []
         method: Method = "mip" if problem.settings.method == "mip" else "grid"
         limits = problem.settings.limits._replace(points=MOST_LISTED)
         for states, rows, state in problem.applicants.states():
-            states = states.near(near) if near else states
             listed = states.once(_listed, method, limits)
             self.lots.append(Lot(RowStates(states, rows, state), listed))
         self._lone_states: dict[tuple[int, int], States] = {}
@@ -101,15 +98,6 @@ class Options:
         """For each row, whether its margin is a plain sum over its lists."""
         has_trees = self.is_read.any() and self.margins.model.trees is not None
         return self.is_read & ~self.has_formula & (not has_trees)
-
-    def reaches_beyond(self, factor: float) -> Array:
-        """For each row, whether ``near=factor`` would take some steps away."""
-        narrowed = []
-        for some in self.unlisted:
-            near = some.states.near(factor)
-            is_narrowed = near.last - near.first < some.states.last - some.states.first
-            narrowed.append(some.only(np.asarray(is_narrowed.any(axis=1))))
-        return self._has_any(narrowed)
 
     def _has_any(self, lots: list[RowStates]) -> Array:
         found = np.zeros(len(self), dtype=bool)
@@ -199,9 +187,7 @@ class Options:
         assert isinstance(problem.model, ReadModel)
         every = np.arange(len(problem)), applicants.values
         margins = margins_of(problem.model, applicants, *every, problem.at_start, terms)
-        # An integer program cannot follow a formula, so there the search must heed the rules.
-        rules = terms_of_rules(self.tangled, margins.has_formula)
-        return margins._replace(terms=margins.terms + rules, rough=np.maximum(rough, margins.rough))
+        return margins._replace(rough=np.maximum(rough, margins.rough))
 
 
 def options_in_chunks(problem: Problem) -> Iterator[tuple[Rows, Options]]:

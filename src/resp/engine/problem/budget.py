@@ -22,9 +22,9 @@ class Budget:
         The most reachable points that a black box is asked about, one by one. It also limits
         the ways tried to complete the steps in one block, though never to below 100,000.
     nodes : int
-        The most branches that the search may open, in trees or along a formula: once for a
-        verdict, and once for each cheapest action or gap. For a linear model's cheapest action,
-        the most partial plans that are held at once.
+        The most branches that the search may open, in trees or along a formula, or the most boxes
+        for a composed model: once for a verdict, and once for each cheapest action or gap. For a
+        linear model's cheapest action, the most partial plans that are held at once.
     seconds : float
         The time limit of one integer program.
     steps : int

@@ -20,12 +20,10 @@ def solve(best: Best, rows: Rows) -> None:
         is_real = ~best.options.hides_a_step(rows, points[rows])
         best.is_proven[rows] |= is_unbeatable[rows] & is_real
     else:
-        best.accept(try_lone_steps(best.options.problem, rows, near=best.options.near))
+        best.accept(try_lone_steps(best.options.problem, rows))
 
 
-def try_lone_steps(
-    problem: Problem, rows: Rows, found: Points | None = None, near: float | None = None
-) -> dict[int, Found]:
+def try_lone_steps(problem: Problem, rows: Rows, found: Points | None = None) -> dict[int, Found]:
     """Try each end of each wide feature, with what it forces; and each step of a point found."""
     wide = problem.budget.steps
     questions = []
@@ -33,7 +31,6 @@ def try_lone_steps(
         if not (states.n_steps > wide).any():
             continue
         at, place = match(rows, its_rows)
-        states = states.near(near) if near else states
         state = states_by_row[place]
         steps = [states.first[state], states.last[state]]
         if found is not None:
