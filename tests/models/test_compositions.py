@@ -209,3 +209,12 @@ def test_a_row_that_the_reading_gets_wrong_is_not_proved(monkeypatch):
 
     monkeypatch.setattr(type(model), "predict_proba", with_an_exception)
     assert explainer.explain(rare).status.item() == "undetermined"
+
+
+def test_half_of_a_forests_votes_is_a_denial():
+    model = fitted(make_pipeline(MONOTONE["quantile"](), ESTIMATORS["forest"]()), X, Y)
+    result = resp.explain(model, X, SMALL_STEPS, budget=ONE_TRY)
+    is_tied = model.predict_proba(X)[:, 1] == 0.5
+    tiny = resp.ActionSet({"income": resp.Real(direction="up", max_increase=1e-4)})
+    assert set(resp.explain(model, X[is_tied], tiny, budget=ONE_TRY).status) == {"fixed"}
+    assert "undetermined" not in set(result.status) and result.cheapest()["optimal"].all()

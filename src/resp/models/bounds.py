@@ -149,10 +149,14 @@ class Trees:
     model: TreeModel
 
     def __call__(self, entrances: Sequence[Bounds]) -> Bounds:
-        from resp.models.leaf_bounds import leaf_bounds  # it loads numba
+        low, high, _ = sum_of_leaves(self.model, self.inner(entrances))
+        return Bounds(low - self.model.tolerance, high + self.model.tolerance)
 
-        model = self.model
-        ends = map(np.ascontiguousarray, self.inner(entrances)[:2])
-        nodes = model.roots, model.column, model.threshold, model.left, model.right, model.value
-        low, high = model.intercept + leaf_bounds(*nodes, *ends)[:, :, None]
-        return Bounds(low - model.tolerance, high + model.tolerance)
+
+def sum_of_leaves(model: TreeModel, inputs: Bounds) -> Bounds:
+    from resp.models.leaf_bounds import leaf_bounds  # it loads numba
+
+    ends = map(np.ascontiguousarray, inputs[:2])
+    nodes = model.roots, model.column, model.threshold, model.left, model.right, model.value
+    low, high = model.intercept + leaf_bounds(*nodes, *ends)[:, :, None]
+    return Bounds(low, high)

@@ -11,7 +11,17 @@ from scipy.special import expit
 
 from resp.arrays import Array
 from resp.dtypes import is_narrow_float
-from resp.models.bounds import Affine, Bounds, Entered, Joined, Mapped, Part, ReLU, Trees
+from resp.models.bounds import (
+    Affine,
+    Bounds,
+    Entered,
+    Joined,
+    Mapped,
+    Part,
+    ReLU,
+    Trees,
+    sum_of_leaves,
+)
 from resp.models.classifier import Classifier
 from resp.models.columns import Column, blamed
 from resp.models.families import FAMILIES
@@ -119,6 +129,12 @@ class Composition:
         with np.errstate(all="ignore"):
             low, high, _ = self._output(entrances)
         return low[:, 0], high[:, 0]
+
+    def is_constant(self, entrances: Sequence[Bounds]) -> Array:
+        """For each box, whether the model cannot tell its points apart."""
+        pairs = zip(self.entrances, entrances, strict=True)
+        seen = (sum_of_leaves(trees, each) if trees else each for (_, trees), each in pairs)
+        return np.all([(low == high).all(axis=1) for low, high, _ in seen], axis=0)
 
     def agrees(self, frame: pd.DataFrame) -> Array:
         """For each row, whether the model's own answers lie within the bounds."""

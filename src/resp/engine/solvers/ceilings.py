@@ -11,7 +11,9 @@ from resp.engine.options.space import Boxes, Space
 from resp.engine.problem.composed import Composed, Ranges, Refused, Table
 from resp.engine.problem.problem import Problem
 from resp.engine.search.table import MISSING, encoded
+from resp.models.bounds import Bounds
 from resp.models.columns import blamed
+from resp.precision import GAP_PRECISION
 
 CELLS_A_NUMBER = 16  # the arrays that a box's bounds hold, for each number inside the model
 
@@ -21,6 +23,7 @@ class Ceilings:
 
     Attributes
     ----------
+    needed : the least response that can be approved.
     unbounded : for each row of the options, why its output cannot be bounded, or an empty text.
     """
 
@@ -28,6 +31,7 @@ class Ceilings:
         self.problem = problem = options.problem
         assert isinstance(problem.composed, Composed)
         self.model = problem.composed
+        self.needed = self.model.composition.cut_off + problem.classifier.margin
         self._space = space
         self._rows = rows
         self._applicants = applicants = problem.applicants
@@ -104,15 +108,23 @@ class Ceilings:
 
     def _highest(self, ranges: Ranges) -> Array:
         applicants = self._applicants
+        classifier = self.problem.classifier
         points = np.vstack([ranges.low, ranges.high])
-        corners = applicants.frame_at(
-            np.tile(ranges.rows, 2), points, self.problem.classifier.reads
-        )
+        corners = applicants.frame_at(np.tile(ranges.rows, 2), points, classifier.reads)
         entrances = [
             door.bounds(applicants, ranges, corners, tables)
             for door, tables in zip(self.model.doors, self._tables, strict=True)
         ]
-        return self.model.composition.bounds(entrances)[1]
+        floor, ceiling = self.model.composition.bounds(entrances)
+        # No bound can rule out a tie, such as half of a forest's votes. The model itself can.
+        is_close = np.fmax(ceiling - self.needed, self.needed - floor) < GAP_PRECISION
+        if len(ties := np.flatnonzero(is_close & (ceiling >= self.needed))):
+            some = [Bounds(low[ties], high[ties]) for low, high, _ in entrances]
+            ties = ties[self.model.composition.is_constant(some)]
+            ties = ties[~classifier.is_knocked_out(corners.iloc[ties])]
+            denied = ties[~classifier.model_approves(corners.iloc[ties])]
+            ceiling[denied] = np.nextafter(self.needed, -np.inf)
+        return ceiling
 
     def _ranges(self, boxes: Boxes) -> Ranges:
         applicants = self._applicants
@@ -153,13 +165,12 @@ def hopeless_blocks(problem: Problem) -> Array:
     options = Options(problem)
     space = Space(options)
     every = np.arange(len(problem))
-    needed = problem.composed.composition.cut_off + problem.classifier.margin
     with suppress(Refused):
         ceilings = Ceilings(options, space, every)
         rows = every[(ceilings.unbounded == "") & ceilings.agrees(every)]
         _, *ends = space.whole(rows)
         for block in problem.applicants.blocks:
             alone = np.where(np.isin(space.columns, block.columns), ends, space.stay[rows])
-            is_short = ceilings.of(Boxes(rows, *alone)) < needed
+            is_short = ceilings.of(Boxes(rows, *alone)) < ceilings.needed
             is_hopeless[rows[:, None], block.columns] = is_short[:, None]
     return is_hopeless
