@@ -77,7 +77,7 @@ class _Search:
         self.costs = best.goal.costs if isinstance(best.goal, Cheapest) else None
         self.spent = np.zeros(len(best.options), dtype=int)
         # A box is worth keeping if its output can reach ``needed``, at a cost below ``to_beat``.
-        self.needed = np.full(len(self.spent), ceilings.needed)
+        self.needed = np.full(len(self.spent), ceilings.needed, dtype=float)
         self.to_beat = np.full(len(self.spent), np.inf)
         _, low, high = space.whole(np.arange(len(self.spent)))
         self.is_wide = (high - low > space.unit * self.problem.budget.steps).any(axis=1)
