@@ -64,7 +64,7 @@ PARTS = {
     "log1p": on_columns(FunctionTransformer(np.log1p), ["income"]),
     "mixes_immutable_columns": on_columns(PolynomialFeatures(), ["owner"], network()),
     **{name: make_pipeline(make(), network()) for name, make in (MONOTONE | AFFINE).items()},
-    **{name: make_pipeline(make("cards"), network()) for name, make in ENCODERS.items()},
+    **{name: make_pipeline(make("age"), network()) for name, make in ENCODERS.items()},
     **{name: make_pipeline(StandardScaler(), make()) for name, make in ESTIMATORS.items()},
     **{name: make(network(), ESTIMATORS["xgboost"]()) for name, make in COMBINERS.items()},
     "target_of_a_regressor": TransformedTargetRegressor(
@@ -78,7 +78,9 @@ def test_a_bound_holds_on_a_dense_sample_and_is_tight_at_a_point(part):
     model = fitted(PARTS[part], X, Y)
     is_regressor = not hasattr(model, "classes_")
     random = np.random.default_rng(0)
-    for policy in [{"min_points": 0.5}] if is_regressor else [{"target": 0}, {"target": 1}]:
+    for policy in (
+        [{"min_points": 0.5}] if is_regressor else [{"target": t, "threshold": 0.4} for t in (0, 1)]
+    ):
         problem, _ = resp.Explainer(model, ACTIONS, **policy)._distinct(X[:10])
         options = Options(problem)
         space = Space(options)
@@ -135,6 +137,11 @@ def test_obstacles_and_notices_say_what_is_proven(vote):
     with pytest.raises(resp.ModelError, match="composed of parts"):
         result.regions()
     assert "Who is locked out" in html_report(fixed, reference=X)
+
+
+def test_samples_that_bounds_rule_out_change_no_score(vote):
+    asked = resp.explain(vote.predict, X, SMALL_STEPS, verify=False)
+    assert resp.explain(vote, X, SMALL_STEPS, verify=False).details.equals(asked.details)
 
 
 def test_company_workers_and_storage_change_nothing(vote):
@@ -194,7 +201,8 @@ def test_a_part_that_is_read_wrongly_proves_nothing(monkeypatch):
     monkeypatch.setattr(
         MLPClassifier, "_forward_pass_fast", lambda *a, **k: original(*a, **k) ** 0.9
     )
-    assert "fixed" not in set(resp.explain(model, X[:40], SMALL_STEPS, budget=ONE_TRY).status)
+    result = resp.explain(model, X[:40], SMALL_STEPS, budget=ONE_TRY)
+    assert "fixed" not in set(result.status) and "scores differ" in str(result)
 
 
 def test_a_row_that_the_reading_gets_wrong_is_not_proved(monkeypatch):
