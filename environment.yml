@@ -51,5 +51,4 @@ dependencies:
       - skops>=0.16
       - sphinx-mathjax-offline
       - sphinx-revealjs>=3.2
-      - woodelf-explainer>=0.4.8,<0.5
       - -e .

@@ -1,11 +1,14 @@
 """Each peer pins other versions than ours, so it runs in an environment of its own."""
 
+import io
 import json
 import os
 import pickle
 import shutil
 import subprocess
 import sys
+import tarfile
+from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,6 +17,7 @@ import xgboost
 
 HERE = Path(__file__).parent
 WORK = HERE.parent / "_build" / "bench"
+RELEASE = "035b88e"
 # The same as ours, so that a peer can load the models that we fitted.
 SKLEARN = f"scikit-learn=={version('scikit-learn')}"
 XGBOOST = f"xgboost{'' if sys.platform == 'darwin' else '-cpu'}=={xgboost.__version__}"
@@ -32,10 +36,29 @@ class NoPython(Exception):
 
 def ask(peer: str, job: dict[str, Any]) -> dict[str, Any]:
     """Run a peer's script on a job, and return its answer."""
-    python, job_path, answer_path = _python_for(peer), WORK / "job.pickle", WORK / "answer.json"
+    return _run(_python_for(peer), f"time_{peer}.py", job, os.environ)
+
+
+def ask_release(
+    is_earlier: bool, job: dict[str, Any], variables: Mapping[str, str]
+) -> dict[str, Any]:
+    """Time a job with this checkout, or with the earlier release, which git unpacks."""
+    source = HERE.parent / "src"
+    if is_earlier:
+        source = WORK / RELEASE / "src"
+        if not source.exists():
+            archive = subprocess.check_output(["git", "archive", RELEASE, "src"], cwd=HERE.parent)
+            with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+                files.extractall(source.parent, filter="data")
+    return _run(sys.executable, "time_steps.py", job, {**variables, "PYTHONPATH": str(source)})
+
+
+def _run(python: Path | str, script: str, job: Any, variables: Mapping[str, str]) -> dict[str, Any]:
+    job_path = WORK / "job.pickle"
+    answer_path = WORK / "answer.json"
     job_path.write_bytes(pickle.dumps(job))
-    command = [python, HERE / "peers" / f"time_{peer}.py", job_path, answer_path]
-    subprocess.run(command, check=True, env=os.environ | {"TQDM_DISABLE": "1"})
+    command = [python, HERE / "peers" / script, job_path, answer_path]
+    subprocess.run(command, check=True, env={**variables, "TQDM_DISABLE": "1"})
     return json.loads(answer_path.read_text())
 
 

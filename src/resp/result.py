@@ -195,9 +195,12 @@ class Result:
         With a ``margin``, only actions that clear the cut-off by that much count, also in the
         scores. It is in the units of the cut-off: probability, or points.
         """
+        return self._advice(k, groups, margin).drop(columns="cost")
+
+    def _advice(self, k: int, groups: Groups | None, margin: float) -> pd.DataFrame:
         self._check_model()
         if margin:
-            return self._with_margin(margin).advice(k, groups)
+            return self._with_margin(margin)._advice(k, groups, 0)
         reasons = self._reasons(k, groups)
         rows, columns = self._row_at[reasons["position"]], reasons["column"].to_numpy()
         changes = _with_own_cells(self._adviser.smallest(rows, columns))
@@ -238,7 +241,8 @@ class Result:
         would not if any one were left out, unless ``minimal`` is False, when that was left open.
         Other such sets may exist, and the value that helps need not be the one that sounds better.
         It is empty if no set was found, and with ``minimal`` none would do. Links, and constraints
-        on values, still hold.
+        on values, still hold. ``needs`` gives each of them an approved value near to the row's own,
+        if the row also takes every step that it may.
 
         A feature's range is its bounds. Where it has none, it is the feature's range among the
         ``reference`` applicants, without far outliers. Give past applicants, so that a row has
@@ -253,7 +257,8 @@ class Result:
         """Up to ``k`` short rules, inside which every possible applicant is proved fixed.
 
         Each is the one found that adds the most fixed rows to those before it. One that cannot be
-        proved is left out. A black box raises a :class:`~resp.ModelError`.
+        proved is left out, and all together get five times ``Budget.nodes``. A black box or a
+        composed model raises a :class:`~resp.ModelError`.
         """
         if not isinstance(k, int | np.integer) or k < 1:
             raise RespError(f"k={k!r} must be a whole number of regions, 1 or more.")

@@ -20,6 +20,7 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 
 import resp
+from resp.engine.lockout import confined
 from resp.engine.lockout import starts as listed_starts
 from resp.teaching import toy
 
@@ -155,6 +156,10 @@ def test_the_features_are_enough_and_each_is_needed(seed):
             continue  # a rule beside a missing value is skipped, also once that is freed
         if line.features:
             assert line.minimal and has_recourse(row, line.features)
+            held = {name: spec["features"][name] | {"mutable": False} for name in line.needs}
+            with_needs = spec | {"features": spec["features"] | held}
+            if not spec["constraints"]:
+                assert best_chances(result, with_needs, [row | line.needs]).item() >= 0.55
         elif line.minimal:
             sizes = range(1, len(row) + 1)
             sets = (each for size in sizes for each in itertools.combinations(row, size))
@@ -183,7 +188,7 @@ def test_a_link_under_limits_that_are_all_whole_numbers(monkeypatch):
 
 def test_a_child_is_kept_out_by_age():
     result = resp.explain(TREE, THREE.set_axis(["a", "b", "c"]), SAVE)
-    assert result.obstacles().values.tolist() == [["b", 0.5, ("age",), True, True]]
+    assert result.obstacles().values.tolist() == [["b", 0.5, ("age",), True, True, {"age": 24}]]
     (region,) = result.regions()
     assert region.conditions == ({"feature": "age", "max": 23},) and region.rows == 1
     sentence = "Within the range of the data, every applicant is fixed if age ≤ 23."
@@ -377,8 +382,34 @@ def test_a_region_ends_before_a_tie_that_is_approved():
     assert_regions_hold_only_the_fixed(linear(-7, savings=1), X, actions, threshold=0.5)
 
 
-def test_a_search_that_runs_out_of_nodes_proves_no_region():
+def test_a_search_that_runs_out_of_nodes_proves_no_region(monkeypatch):
+    monkeypatch.setattr(confined, "MOST_BRANCHES", 1)
     X = pd.DataFrame({"savings": range(9)})
     tree = DecisionTreeClassifier().fit(X, X["savings"] >= 7)
     actions = resp.ActionSet({"savings": resp.Integer(direction="up", max_increase=2)})
-    assert_regions_hold_only_the_fixed(tree, X, actions, budget=resp.Budget(nodes=1))
+    assert_regions_hold_only_the_fixed(tree, X, actions)
+
+
+def wide_result(is_good, **settings):
+    X = pd.DataFrame(np.random.default_rng(0).integers(0, 9, (400, 60))).add_prefix("x")
+    model = RandomForestClassifier(5, max_features=None, random_state=0).fit(X, is_good(X))
+    actions = resp.ActionSet({"x0": resp.Integer(direction="up", max_increase=1)})
+    return resp.explain(model, X, actions, target=True, **settings)
+
+
+def test_a_short_rule_is_found_among_many_features():
+    result = wide_result(lambda X: X["x40"] > 3, budget=resp.Budget(nodes=20_000))
+    assert result.regions(1)[0].conditions == ({"feature": "x40", "max": 3},)
+
+
+def test_the_work_for_regions_has_a_limit_that_k_does_not_move(monkeypatch):
+    spent, proves = [], confined.Prover.proves
+    monkeypatch.setattr(
+        confined.Prover,
+        "proves",
+        lambda self, boxes: spent.append(self.nodes) or proves(self, boxes),
+    )
+    result = wide_result(lambda X: X.sum(axis=1) > 240, budget=resp.Budget(nodes=30_000))
+    many = result.regions(40)
+    assert 100_000 < max(spent) < 5 * 30_000 + 48 * confined.MOST_BRANCHES
+    assert [each.conditions for each in result.regions(1)] == [many[0].conditions]

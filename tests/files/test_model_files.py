@@ -87,3 +87,17 @@ def test_a_saved_dictionary_is_not_a_model(tmp_path):
     joblib.dump({"model": LogisticRegression()}, tmp_path / "model.joblib")
     with pytest.raises(ModelError, match="holds a dict"):
         load_model(tmp_path / "model.joblib")
+
+
+@pytest.mark.parametrize(
+    ("module", "message"),
+    [
+        ("my_steps.ratios", "needs the module 'my_steps'.*PYTHONPATH.*my_steps.py"),
+        ("__main__", "needs 'add_ratio', which was defined in the script.*PYTHONPATH"),
+    ],
+)
+def test_a_model_that_needs_the_users_own_code_says_which(tmp_path, module, message):
+    path = tmp_path / "model.pkl"
+    path.write_bytes(f"c{module}\nadd_ratio\n.".encode())
+    with pytest.raises(ModelError, match=message):
+        load_model(path)

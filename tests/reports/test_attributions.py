@@ -215,7 +215,7 @@ def test_top_reasons():
     ],
     ids=lambda model: type(model).__name__,
 )
-@pytest.mark.parametrize("most_leaves", [0, 10**6], ids=["shap", "woodelf"])
+@pytest.mark.parametrize("most_leaves", [0, 10**6], ids=["shap", "ours"])
 def test_trees_on_decimal_data_are_exact(model, most_leaves, monkeypatch):
     """A value can sit exactly on a threshold once that is rounded to float32."""
     monkeypatch.setattr(shapley, "EXACT_LEAVES", most_leaves)
@@ -235,7 +235,7 @@ def test_trees_on_decimal_data_are_exact(model, most_leaves, monkeypatch):
     assert values.iloc[0].to_dict() == pytest.approx(expected, abs=1e-4)
 
 
-@pytest.mark.parametrize("most_leaves", [0, 10**6], ids=["shap", "woodelf"])
+@pytest.mark.parametrize("most_leaves", [0, 10**6], ids=["shap", "ours"])
 def test_a_column_with_gaps_is_one_player(most_leaves, monkeypatch):
     monkeypatch.setattr(shapley, "EXACT_LEAVES", most_leaves)
     rng = np.random.default_rng(0)

@@ -1,3 +1,4 @@
+import datetime
 import json
 import subprocess
 import sys
@@ -168,7 +169,7 @@ def test_every_sentence_can_be_the_users():
         wording={"bankruptcy": "Konkurs {sic}"},
         change_wording={"savings": "{change} mehr sparen ({current} auf {suggested})"},
         sentences={"reasons": "Gründe", "changes": "Wege", "no_promise": "Keine Zusage."}
-        | {"title": "", "decision": "Antrag {id}: abgelehnt.", "yes": "ja"},
+        | {"title": "", "date": "", "decision": "Antrag {id}: abgelehnt.", "yes": "ja"},
     )
     assert notices.text(0) == (
         "Antrag 0: abgelehnt.\n\nGründe\n1. Konkurs {sic}: ja\n\n"
@@ -323,3 +324,35 @@ def test_fingerprints_are_the_same_in_another_process(tmp_path):
     printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
     assert printed.split() == [model_fingerprint(model) for model in models]
     assert model_fingerprint(lender.fit("forest", seed=1)) not in printed
+
+
+def test_a_letter_has_todays_date_in_a_form_for_its_language():
+    result, today = explained(80), datetime.date.today()
+    assert f"{today.day} {today:%B} {today.year}" in draft_notices(result, score=points).text(0)
+    german = draft_notices(result, score=points, wording=resp.reports.Wording(language="de"))
+    assert today.isoformat() in german.letters(hold=False)
+
+
+def test_the_easiest_option_comes_first_though_its_score_is_lower():
+    actions = resp.ActionSet({"guarantor": resp.Binary(), "savings": resp.Integer(min=0, max=20)})
+    row = pd.DataFrame({"guarantor": [0], "savings": [6]})
+    result = resp.explain(
+        lambda X: 9 * X["guarantor"] + X["savings"] >= 7, row, actions, target=True
+    )
+    assert result.advice()["feature"].tolist() == ["guarantor", "savings"]
+    assert draft_notices(result).changes["text"][0] == "savings: from 6 to 7"
+
+
+def test_each_verb_in_the_demos_letters_fits_what_the_applicant_has():
+    data = resp.datasets.load("german_readable")
+    result = resp.explain(lender.fit("logistic"), data.X, data.actions, target=1)
+    wording = resp.reports.Wording.from_toml(lender.WORDING_FILE)
+    changes = draft_notices(result, wording=wording).changes.join(data.X, on="row")
+    for verb, column, values in [
+        ("Open a checking", "checking", {"no account"}),
+        ("Clear your overdraft", "checking", {"overdrawn"}),
+        ("Raise the balance", "checking", {"0 to 200 DM"}),
+        ("Start saving", "savings", {"none known"}),
+        ("Stay in your present job", "employed", {1}),
+    ]:
+        assert set(changes.loc[changes["text"].str.contains(verb), column]) == values

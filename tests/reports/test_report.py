@@ -1,9 +1,10 @@
-import re
 from html.parser import HTMLParser
 
 import pandas as pd
 import pytest
 from reports.bankruptcy import ACTIONS, PAST, PEOPLE, QUIET, explained, scorecard
+from simple_models import linear
+from sklearn.tree import DecisionTreeClassifier
 
 import resp
 from resp.errors import DataError
@@ -74,23 +75,25 @@ def test_the_policy_is_in_words(options, outcome, words):
 def test_who_is_locked_out():
     result = resp.explain(scorecard(110), PEOPLE, ACTIONS)
     text = Page(html_report(result)).text
-    assert "1 (100.0%) of the fixed: Bankruptcy is yes" in text
-    assert "each of the 1 fixed; others may exist. Bankruptcy 1 (100.0%)" in text
+    obstacle = text.index("Bankruptcy 1100% of the fixed yes no")
+    assert obstacle < text.index("1 (100.0%) of the fixed meet all of these: Bankruptcy is yes")
     assert "locked out" not in html_report(result, lockout=False)
     assert "locked out" not in html_report(resp.explain(scorecard(80), PEOPLE, ACTIONS))
     assert "This cannot be shown. Obstacles and regions need" in html_report(explained(110))
 
 
-def test_obstacles_of_many_fixed_rows_come_from_a_sample_that_their_order_cannot_change():
+def test_obstacles_of_many_fixed_rows_come_from_a_sample_that_their_order_cannot_change(
+    monkeypatch,
+):
+    monkeypatch.setattr("resp.reports.locked_out.SAMPLE", 200)
     X = pd.DataFrame(
         {"bankruptcy": [1] * 150 + [0] * 250, "savings": [5] * 150 + [0, 0, 0, 9, 9] * 50}
     )
     actions = ACTIONS.replace(savings={"max_increase": 1})
     pages = [html_report(resp.explain(scorecard(110), x, actions), limit=0) for x in (X, X[::-1])]
     first, second = (Page(page).text.partition("locked out")[2] for page in pages)
-    assert first == second and "a sample of 200 of the 300 fixed" in first
-    found = re.search(r"exist\. (\w+) (\d+) \S+ (\w+) (\d+)", first).groups()
-    assert {*found[::2]} == {"Bankruptcy", "Savings"} and sum(map(int, found[1::2])) == 200
+    assert first == second and "estimated from 200 of the 300" in first
+    assert "Bankruptcy about 150" in first and "Savings about 150" in first
     assert "150 (50.0%) of the fixed" in first
 
 
@@ -101,7 +104,47 @@ def test_a_sampled_row_has_the_obstacles_that_it_has_in_the_whole_table(monkeypa
     actions = ACTIONS.replace(savings={"mutable": False, "min": None, "max": None})
     result = resp.explain(scorecard(160), X, actions)
     assert result.obstacles()["features"].tolist() == [("savings",)] * 30 + [("bankruptcy",)]
-    assert "Savings 1 " in Page(html_report(result, limit=0)).text.partition("locked out")[2]
+    assert "Savings about 31" in Page(html_report(result, limit=0)).text
+
+
+def test_an_obstacle_has_the_lenders_label_and_unit_and_the_median_need():
+    X = pd.DataFrame({"income": [1000, 2000, 2500, 9000], "savings": 0})
+    model = linear(-2999.5, income=1, savings=1e-3)
+    actions = resp.ActionSet(
+        {"income": resp.Integer(min=0, max=9000, direction="up", max_increase=100)}
+    )
+    wording = Wording(factors={"income": {"label": "Pay", "unit": "DM"}})
+    text = Page(html_report(resp.explain(model, X, actions, target=1), wording=wording)).text
+    assert "Pay 3100% of the fixed 2,000 DM 3,000 DM1,000 DM more" in text
+
+
+@pytest.mark.parametrize(("width", "is_shown"), [(5, True), (6, False)])
+def test_a_rule_is_shown_only_if_it_is_short(width, is_shown):
+    names = [f"x{at}" for at in range(width)]
+    X = pd.DataFrame([[0] * width, [1] * width], columns=names)
+    actions = resp.ActionSet(dict.fromkeys(names, resp.Binary(mutable=False)))
+    result = resp.explain(linear(-0.5, **dict.fromkeys(names, 1)), X, actions, target=1)
+    text = Page(html_report(result)).text
+    assert ("meet all of these" in text, "No simple rule" in text) == (is_shown, not is_shown)
+
+
+def test_a_rule_is_shown_only_if_it_covers_a_tenth():
+    X = pd.DataFrame({"a": [0] * 19 + [9, 5]})
+    tree = DecisionTreeClassifier().fit(X, [0] * 20 + [1])
+    result = resp.explain(tree, X, resp.ActionSet({"a": resp.Integer(mutable=False)}), target=1)
+    assert len(result.regions()) == 2 and html_report(result).count("meet all of these") == 1
+
+
+def test_each_group_has_the_cost_of_its_cheapest_actions():
+    X = pd.DataFrame(
+        {"savings": [5, 5, 1, 9, 9], "town": ["a", "a", None, "a", "c"]}, index=[7] * 5
+    )
+    actions = resp.ActionSet({"savings": resp.Integer(min=0, max=10)})
+    result = resp.explain(linear(-6.5, savings=1), X, actions, target=1)
+    text = Page(html_report(result, by="town")).text.partition("cheapest action costs")[2]
+    assert (
+        "a 20.2half pay 0.2 to 0.2" in text and "(missing) 10.6half" in text and "c 0None" in text
+    )
 
 
 def test_groups_and_an_audit():

@@ -5,7 +5,9 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.ensemble import RandomForestClassifier
 
+import resp
 from resp.reports import shortfall
 from resp.reports.shortfall import log_odds, shortfalls
 
@@ -80,3 +82,24 @@ def test_an_estimate_does_not_depend_on_the_batch(monkeypatch):
     shuffled = PEOPLE.iloc[::-1, ::-1]
     part = shortfalls([tangled], shuffled.loc[[8, 3]], shuffled, FACTORS).values
     np.testing.assert_allclose(part, whole[[8, 3]])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_trees_give_the_values_that_asking_the_model_gives(seed, monkeypatch):
+    table = PEOPLE.assign(home=PEOPLE["home"] == "own")
+    model = RandomForestClassifier(5, random_state=seed).fit(table, tangled(PEOPLE) > -1)
+    actions = resp.ActionSet({"debt": resp.Integer(min=0, max=3)})
+    trees = resp.explain(model, table, actions, target=True)._problem.model
+    arguments = [lambda X: model.predict_proba(X)[:, 1]], table[:20], table[100:], FACTORS
+
+    exact = shortfalls(*arguments, trees=trees)
+    alone = shortfalls(arguments[0], table[7:8], table[100:][::-1], FACTORS, trees=trees)
+    assert exact.how == "exact Shapley" and (alone.values == exact.values[7]).all()
+    monkeypatch.setattr(shortfall, "EXACT_LEAVES", 0)
+    sampled, asked = shortfalls(*arguments, trees=trees), shortfalls(*arguments)
+    assert sampled.how == "sampled Shapley"
+    np.testing.assert_allclose(
+        [sampled.values, sampled.noise], [asked.values, asked.noise], atol=1e-9
+    )
+    monkeypatch.setattr(shortfall, "EXACT_HYBRIDS", 10**6)
+    np.testing.assert_allclose(exact.values, shortfalls(*arguments).values, atol=1e-9)

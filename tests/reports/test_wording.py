@@ -6,6 +6,7 @@ from reports.bankruptcy import PAST, PEOPLE, QUIET, explained, points
 
 from resp.errors import DataError
 from resp.reports import Wording, audit_reasons, draft_notices
+from resp.reports.letter import today_in_words
 from resp.reports.wording import FRAME, SENTENCES, FactorWording
 
 pytestmark = QUIET
@@ -26,6 +27,7 @@ def test_the_documented_file_gives_the_documented_letter(read, encoding):
     text, letter = re.findall(r"```(?:toml|text)\n(.*?)\n```", PAGE, re.DOTALL)
     result = explained(80, PEOPLE.assign(name="A. Applicant"))
     notices = draft_notices(result, wording=read(text, encoding), score=points)
+    letter = letter.replace("3 January 2027", today_in_words("en"))
     assert notices.text(0) == letter and notices.table["codes"].tolist() == ["B1"]
 
 

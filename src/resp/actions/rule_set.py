@@ -10,8 +10,8 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from resp.actions.constraints import Constraint, Link
-from resp.actions.features import Feature
-from resp.actions.rules import Rule, always, feature_rules, unchanged
+from resp.actions.features import Feature, Numeric
+from resp.actions.rules import Rule, always, off_special_codes, unchanged, within_bounds
 from resp.actions.spec import meaning
 from resp.arrays import Array
 from resp.precision import ROUNDING, TYPED_ROUNDING, tidy
@@ -74,8 +74,12 @@ class RuleSet:
                 self._add(constraint, constraint.rules(features))
             elif constraint.freezes_together and (rest := sorted(set(constraint.names) - still)):
                 self._add(constraint, [always(*map(unchanged, rest))])
-        for name in np.array(self.names, dtype=object)[self.movable]:
-            self._add(name, feature_rules(name, features[name]))
+        for j in np.flatnonzero(self.movable):
+            name = self.names[j]
+            # A level starts within its bounds, and only a link could take it past them.
+            if isinstance(features[name], Numeric) or self.per_unit[:, j].any():
+                self._add(name, within_bounds(name, features[name]))
+            self._add(name, off_special_codes(name, features[name]))
 
     def _add(self, origin: Constraint | str, rules: list[Rule]) -> None:
         self.rules += rules

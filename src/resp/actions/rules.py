@@ -50,18 +50,19 @@ def _next_whole(value: float) -> float:
     return value if math.isinf(value) else math.floor(value) + 1
 
 
-def feature_rules(name: str, feature: Feature) -> list[Rule]:
-    """A value that changes lands within its bounds, and not on a special code."""
+def within_bounds(name: str, feature: Feature) -> list[Rule]:
+    """A value that changes lands within its bounds."""
     low, high = feature.bounds
-    rules = []
-    if math.isfinite(low) or math.isfinite(high):
-        rule = always(Span({name: 1}, low, high))
-        for start in ((-math.inf, low), (high, math.inf)):
-            if start[0] < start[1]:
-                rule.append([Span({}, *start, old={name: 1}, strict=True), unchanged(name)])
-        rules.append(rule)
+    rule = always(Span({name: 1}, low, high))
+    for start in ((-math.inf, low), (high, math.inf)):
+        if start[0] < start[1]:
+            rule.append([Span({}, *start, old={name: 1}, strict=True), unchanged(name)])
+    return [rule] if math.isfinite(low) or math.isfinite(high) else []
+
+
+def off_special_codes(name: str, feature: Feature) -> list[Rule]:
+    low, high = feature.bounds
     levels = getattr(feature, "levels", None)
     codes = {levels.index(code) if levels else code for code in feature.special}
-    if inside := [(code, code) for code in map(float, codes) if low <= code <= high]:
-        rules.append(outside(name, feature, inside))
-    return rules
+    inside = [(code, code) for code in map(float, codes) if low <= code <= high]
+    return [outside(name, feature, inside)] if inside else []

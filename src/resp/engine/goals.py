@@ -33,6 +33,7 @@ class NoneApproved(Goal):
     """A verdict by bounds alone, where the options are no person's and the model is not asked."""
 
     branches: int
+    opened: int = 0  # by all rows together, as the solver reports
 
 
 @dataclass

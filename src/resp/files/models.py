@@ -103,10 +103,7 @@ def load_model(path: str | os.PathLike[str], *, trust: Collection[str] = ()) -> 
     except RespError:
         raise
     except (ImportError, AttributeError) as error:
-        raise ModelError(
-            f"{path.name} refers to code that is not installed here ({error}). "
-            "Install the packages, in the versions, that the model was saved with."
-        ) from error
+        raise ModelError(f"{path.name} {_what_is_absent(error)}") from error
     except Exception as error:  # a damaged file can raise anything
         raise_if_fatal(error)
         cause = f"{type(error).__name__}: {error}".splitlines()[0]
@@ -117,6 +114,28 @@ def load_model(path: str | os.PathLike[str], *, trust: Collection[str] = ()) -> 
             "Save the fitted model or pipeline by itself."
         )
     return model
+
+
+def _what_is_absent(error: ImportError | AttributeError) -> str:
+    """A pickle names its classes and functions, and holds none of their code."""
+    if isinstance(error, ModuleNotFoundError) and error.name:
+        top = error.name.partition(".")[0]
+        return (
+            f"needs the module {error.name!r}, which cannot be imported. If it is your own, set "
+            f"the environment variable PYTHONPATH to the folder that holds {top}.py or {top}/. "
+            "If it is a library's, install the version that the model was saved with."
+        )
+    if "'__main__'" in str(error):
+        name = str(error).replace("'__main__'", "").split("'")[1]
+        return (
+            f"needs {name!r}, which was defined in the script or notebook that saved it. Move that "
+            "to a module of your own, import it from there, and save the model again. Then set "
+            "the environment variable PYTHONPATH to the module's folder."
+        )
+    return (
+        f"refers to code that is not installed here ({error}). "
+        "Install the packages, in the versions, that the model was saved with."
+    )
 
 
 def _load_skops(path: Path, trust: Collection[str]) -> Any:

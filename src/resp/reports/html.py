@@ -43,8 +43,9 @@ def html_report(
     limit : int
         The most notices to show, those for review first. Every chart and table counts all rows.
     **options
-        ``by`` compares groups: it is a column, as in :func:`status_by_group`. ``audit`` shows an
-        :class:`Audit` of the reasons that are given today. ``lockout=False`` leaves out the regions
+        ``by`` compares groups, by status and by the cost of their cheapest actions: it is a column,
+        as in :func:`status_by_group`. ``audit`` shows an :class:`Audit`
+        of the reasons that are given today. ``lockout=False`` leaves out the regions
         and obstacles of the fixed rows, which can take longer than all the rest. The other options
         go to :func:`draft_notices`.
 
@@ -113,7 +114,7 @@ def report_page(
         responsive=_commonest(_offered(result, notices, phrases)),
         locked=locked,
         steps_caveat=steps_caveat(result.actions.features),
-        obstacles=_commonest(locked.obstacles) if locked else [],
+        most_lines=_MOST_BARS,
         groups=None if groups is None else _compared(result, groups, phrases),
         audit=None if audit is None else _audited(audit),
         applicants=_applicants(result, notices, shown, responsive),
@@ -187,7 +188,13 @@ def _compared(result: Result, groups: pd.Series, phrases: Phrases) -> dict[str, 
         as_text(group): part.set_index("status").to_dict("index")
         for group, part in shares.groupby("group", sort=False)
     }
-    return {"name": phrases.label(groups.name or "group"), "lines": lines}
+    cheapest = result.reset_index().cheapest()
+    names = groups.astype(object).fillna("(missing)").map(as_text).to_numpy()
+    costs = {
+        name: (len(some), *some["cost"].quantile([0.25, 0.5, 0.75]), (some["n_features"] > 1).sum())
+        for name, some in cheapest.groupby(names[cheapest["row"].to_numpy(int)])
+    }
+    return {"name": phrases.label(groups.name or "group"), "lines": lines, "costs": costs}
 
 
 def _audited(audit: Audit) -> dict[str, Any]:

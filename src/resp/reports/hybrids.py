@@ -40,7 +40,8 @@ class Pool:
         self._cells = {name: cells.take(first) for name, cells in bare_columns(both).items()}
         self._factors = factors
         self.factor_of = {name: j for j, members in enumerate(factors.values()) for name in members}
-        self.n, self.d = len(first), len(factors)
+        self.n = len(first)
+        self.d = len(factors)
         self.applicants, self.inverse = np.unique(place[: len(applicants)], return_inverse=True)
         self.reference, counts = np.unique(place[len(applicants) :], return_counts=True)
         self.n_reference = len(reference)
@@ -58,10 +59,10 @@ class Pool:
         size = max(1, self.cells // len(self._cells))
         scores = [np.empty(0)]
         for start in range(0, len(flat), size):
-            scores.append(np.asarray(score(self._hybrids(flat[start : start + size])), dtype=float))
+            scores.append(np.asarray(score(self.hybrids(flat[start : start + size])), dtype=float))
         return np.concatenate(scores).reshape(sources.shape[:-1])
 
-    def _hybrids(self, sources: np.ndarray) -> pd.DataFrame:
+    def hybrids(self, sources: np.ndarray) -> pd.DataFrame:
         columns = {
             name: cells.take(sources[:, self.factor_of[name]])
             for name, cells in self._cells.items()

@@ -1,5 +1,6 @@
 """One applicant's letter. It is laid out once, and then shown as plain text or on a page."""
 
+import datetime
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -29,12 +30,19 @@ class Block(NamedTuple):
 Letter = tuple[Block, ...]
 
 
+def today_in_words(language: str) -> str:
+    """In any language but English, in the order of ISO 8601, which nobody can misread."""
+    today = datetime.date.today()
+    is_english = language.lower().partition("-")[0] == "en"
+    return f"{today.day} {today:%B %Y}" if is_english else today.isoformat()
+
+
 class Stationery:
     """What one lender's letters have in common. ``said`` is the text for each key."""
 
     def __init__(self, said: Mapping[str, str]) -> None:
         self._said = said
-        self._above = self._frame("creditor", "recipient", "reference", "title", "decision")
+        self._above = self._frame("creditor", "recipient", "date", "reference", "title", "decision")
         self._below = self._frame("closing", "statutory")
         self._promise = Block("promise", said["no_promise"])
 

@@ -1,5 +1,6 @@
-"""What the report says of the fixed rows: which kinds of people, and what stands in their way."""
+"""What the report says of the fixed rows: what stands in their way, and any simple rule."""
 
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +10,25 @@ from resp.actions.constraints import Condition
 from resp.engine.lockout.regions import Region
 from resp.errors import RespError
 from resp.frames import row_hashes
-from resp.reports.factors import holding
-from resp.reports.phrases import Phrases
+from resp.reports.factors import within
+from resp.reports.options import rows_at
+from resp.reports.phrases import Phrases, Row
 from resp.result import Result
 
 REGIONS = 3
-SAMPLE = 200  # fixed rows whose obstacles are sought, which gives a share to within 7 points
+SAMPLE = 400  # fixed rows whose obstacles are sought, which gives a share to within 5 points
+
+Need = tuple[Row, Row]  # a row, and the values that it would need in one factor's columns
+
+
+class Obstacle(NamedTuple):
+    """A factor, how many of the sampled rows it holds back, and a typical one of those."""
+
+    label: str
+    rows: int
+    has: str
+    needs: str
+    change: str
 
 
 class WordedRegion(NamedTuple):
@@ -24,43 +38,75 @@ class WordedRegion(NamedTuple):
 
 
 class LockedOut(NamedTuple):
-    """``obstacles`` has a label for each factor of each sampled row. ``why_not`` replaces all."""
+    """``why_not`` replaces all."""
 
-    regions: list[WordedRegion]
-    obstacles: pd.Series
+    obstacles: list[Obstacle] = []
+    regions: list[WordedRegion] = []
     n_sampled: int = 0
     n_without: int = 0
     n_unsure: int = 0
+    gap: str = ""
     why_not: str = ""
     why_no_regions: str = ""
 
 
 def locked_out(result: Result, phrases: Phrases, reference: pd.DataFrame | None) -> LockedOut:
+    sampled = _sampled(result)
     try:
-        found = result._obstacles(_sampled(result), result.X if reference is None else reference)
+        found = result._obstacles(sampled, result.X if reference is None else reference)
     except RespError as error:
-        return LockedOut([], pd.Series(), why_not=str(error))
-    factors = (name for each in found["features"] for name in holding(phrases.factors, each))
+        return LockedOut(why_not=str(error))
+    by_factor: dict[str, list[Need]] = defaultdict(list)
+    for row, needs in zip(
+        rows_at(result.X, sampled.tolist()).values(), found["needs"], strict=True
+    ):
+        for factor, columns in within(phrases.factors, needs).items():
+            by_factor[factor].append((row, {name: needs[name] for name in columns}))
+    obstacles = [_obstacle(phrases, *each) for each in by_factor.items()]
     locked = LockedOut(
-        [],
-        pd.Series(list(map(phrases.label, factors))),
+        sorted(obstacles, key=lambda each: (-each.rows, each.label)),
         n_sampled=len(found),
         n_without=sum(not each for each in found["features"]),
         n_unsure=(~found["minimal"] & found["features"].map(bool)).sum(),
+        gap=_gap_in_words(result, found["gap"]),
     )
     try:
-        return locked._replace(regions=[_worded(each, phrases) for each in result.regions(REGIONS)])
+        regions = result._lockout.regions(REGIONS, simple=True)
     except RespError as error:
         return locked._replace(why_no_regions=str(error))
+    return locked._replace(regions=[_worded(each, phrases) for each in regions])
 
 
 def _sampled(result: Result) -> np.ndarray:
     """The positions of some fixed rows, whatever their order and the seed."""
-    if len(fixed := np.flatnonzero(result.status == "fixed")) <= SAMPLE:
-        return fixed
+    fixed = np.flatnonzero(result.status == "fixed")
     hashes = row_hashes(result.X.iloc[fixed][sorted(result.classifier.reads, key=str)])
     in_order = fixed[np.argsort(hashes, kind="stable")]
-    return in_order[np.linspace(0, len(fixed) - 1, SAMPLE).astype(int)]
+    return in_order[np.linspace(0, len(fixed) - 1, min(SAMPLE, len(fixed))).astype(int)]
+
+
+def _obstacle(phrases: Phrases, factor: str, people: list[Need]) -> Obstacle:
+    """Of those who need the commonest kind of change, the typical one needs the median amount."""
+    distances = [phrases.distance(*need) for need in people]
+    values = [
+        (phrases.held(needs, row), phrases.held(needs, {**row, **needs})) for row, needs in people
+    ]
+    kinds = [np.sign(distance) or pair for distance, pair in zip(distances, values, strict=True)]
+    ((commonest, _),) = Counter(kinds).most_common(1)
+    alike = sorted((abs(distances[at]), at) for at, kind in enumerate(kinds) if kind == commonest)
+    _, typical = alike[len(alike) // 2]
+    change = phrases.difference(*people[typical]) if distances[typical] else ""
+    return Obstacle(phrases.label(factor), len(people), *values[typical], change)
+
+
+def _gap_in_words(result: Result, gaps: pd.Series) -> str:
+    """The median gap, where the cut-off has a unit that people know."""
+    if not len(gaps) or np.isinf(gap := gaps.median()):
+        return ""
+    if result.min_points is not None:
+        return f"{gap:,.3g} points" if gap < 100 else f"{gap:,.0f} points"
+    is_chance = result.classifier.scale()[0] == "probability"
+    return f"{100 * gap:.1f} percentage points" * is_chance
 
 
 def _worded(region: Region, phrases: Phrases) -> WordedRegion:

@@ -16,7 +16,7 @@ from resp.reports.attributions.task import check_count
 from resp.reports.derived import with_parts
 from resp.reports.factors import Factors, holding, within
 from resp.reports.ids import as_text, doubt_ids, id_faults
-from resp.reports.letter import PAGES, Letter, Stationery, plain_text
+from resp.reports.letter import PAGES, Letter, Stationery, plain_text, today_in_words
 from resp.reports.options import Action, options_by_row, rows_at
 from resp.reports.phrases import Phrases
 from resp.reports.principal import NO_RULE, Principal, Request, principal_reasons
@@ -54,7 +54,8 @@ class Notices:
         The principal reasons: ``row``, ``rank``, ``factor``, ``shortfall``, ``method``, the
         ``text`` in the notice, and the factor's ``label`` and ``code``.
     changes : pandas.DataFrame
-        What could change the outcome: ``row``, ``rank``, ``text``. Each line does so by itself.
+        What could change the outcome: ``row``, ``rank``, ``text``. Each line does so by itself,
+        and the easiest comes first.
     record : dict
         :func:`run_record`, and how the reasons and the changes were chosen.
     """
@@ -222,11 +223,12 @@ def draft_notices(
     for message in principal.warnings:
         warn(message)
     doubt_ids(result)
+    today = today_in_words(wording.language)
     drafted = remembered(
         result,
         "notices",
-        [*settings, wording, margin],
-        lambda: _notices(result, phrases, principal, k, margin, progress),
+        [*settings, wording, margin, today],
+        lambda: _notices(result, phrases, principal, k, margin, today, progress),
     )
     # The user may edit what they get, and the next call must not see that.
     own = {name: copy.deepcopy(getattr(drafted, name)) for name in _PUBLIC}
@@ -239,6 +241,7 @@ def _notices(
     principal: Principal,
     k: int,
     margin: float,
+    today: str,
     progress: bool | None,
 ) -> Notices:
     options = options_by_row(result, k, phrases, margin)
@@ -254,17 +257,20 @@ def _notices(
     said, labels, statuses = phrases.said, result.X.index.to_flat_index(), result.status.tolist()
     stationery, ids = Stationery(said), labels.tolist()
     in_frame = sorted({name for key in FRAME for name in placeholders(said[key])} - {"id"})
+    in_frame = [name for name in in_frame if name in result.X.columns]
     sensitive = _sensitive_factors(phrases)
     doubts = _doubts_of_rows(result, phrases, denied)
     lines, letters, changes = [], [], []
     for position, row in bar(rows.items(), progress, desc="Notices", leave=False):
-        status, why, what = statuses[position], reasons_of[position], options.get(position, [])
+        status = statuses[position]
+        why = reasons_of[position]
+        what = sorted(options.get(position, []), key=lambda pair: pair[0].cost)
         misses_margin = not what and status not in _REVIEW
         causes = [_REVIEW.get(status, _NO_MARGIN * misses_margin), principal.review[position]]
         causes += doubts[position]
         if sensitive:
             causes += _sensitive(phrases, sensitive, factors[why], [action for action, _ in what])
-        fields = {"id": as_text(ids[position])}
+        fields = {"id": as_text(ids[position]), "today": today}
         for name in in_frame:
             fields[name] = as_text(row[name])
             causes += [] if fields[name] else [f"The letter has no {name}."]

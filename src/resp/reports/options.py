@@ -23,6 +23,7 @@ class Action(NamedTuple):
     feature: str | None = None
     score: float = np.nan
     denied_again: bool = False
+    cost: float = 0.0  # as in ``cheapest``: the number of steps first, and then their size
     proven_cheapest: bool = False
 
 
@@ -114,8 +115,8 @@ def rows_at(X: pd.DataFrame, positions: list[int]) -> dict[int, dict[str, Any]]:
 
 def _actions(result: Result, groups: dict[str, list[str]], margin: float) -> Iterator[Action]:
     """``result`` has its rows labelled by position."""
-    advice = result.advice(max(1, len(result.actions.features)), groups, margin)
-    names = "row", "column", "suggested", "also", "feature", "score", "denied_again"
+    advice = result._advice(max(1, len(result.actions.features)), groups, margin)
+    names = "row", "column", "suggested", "also", "feature", "score", "denied_again", "cost"
     for row, column, suggested, also, *rest in lines_of(advice, *names):
         yield Action(row, {column: suggested}, also, *rest)
 

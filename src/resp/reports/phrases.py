@@ -199,7 +199,9 @@ class Phrases:
         else:
             sentence = "to_level"
             words = {"current": self.value(name, current), "suggested": self.value(name, suggested)}
-        return self._change(name, self._key(name, suggested), sentence, words)
+        return self._change(
+            name, self._key(name, current), self._key(name, suggested), sentence, words
+        )
 
     def steps(self, changes: Row, also: Row) -> list[str]:
         """The features to act on. Any change is a step, unless a link or a formula makes it."""
@@ -217,6 +219,23 @@ class Phrases:
         if denied_again:
             notes.append(self.said["denied_again"])
         return Option(tuple(steps), tuple(notes))
+
+    def held(self, columns: Iterable[str], row: Row) -> str:
+        """What a row holds in some columns, each with its label if they are several."""
+        labelled = self._labelled(self._parts(columns), row)
+        return "; ".join(map(": ".join, labelled)) if len(labelled) > 1 else labelled[0][1]
+
+    def distance(self, row: Row, new: Row) -> float:
+        """From the row's amount to a new one. It is 0 for anything but a single amount."""
+        (name, value), *others = new.items()
+        is_amount = self._is_amount(name, row[name]) and not self._is_gap(name, row[name])
+        return float(value - row[name]) if is_amount and not others else 0
+
+    def difference(self, row: Row, new: Row) -> str:
+        """A distance other than 0, in English."""
+        ((name, value),) = new.items()
+        size = self._numeric_step(name, row[name], value)[1]["change"]
+        return f"{size} {'more' if value > row[name] else 'less'}"
 
     def follows(self, part: str, after: Row) -> str:
         """Where a link or a formula takes a column or an encoding."""
@@ -239,13 +258,16 @@ class Phrases:
     def _move(self, part: str, row: Row, after: Row) -> str:
         if part not in self._encodings:
             return self.step(part, row[part], after[part])
-        (_, current), (key, suggested) = self._held(part, row), self._held(part, after)
-        return self._change(part, key, "to_level", {"current": current, "suggested": suggested})
+        start, current = self._held(part, row)
+        end, suggested = self._held(part, after)
+        return self._change(
+            part, start, end, "to_level", {"current": current, "suggested": suggested}
+        )
 
-    def _change(self, name: str, key: str, sentence: str, words: dict[str, str]) -> str:
+    def _change(self, name: str, start: str, end: str, sentence: str, words: dict[str, str]) -> str:
         own = self._words(name)
-        template = own.changes.get(key) or own.change or self.said[sentence]
-        return fill(template, words | {"label": self.label(name)})
+        template = own.changes_from.get(start) or own.changes.get(end) or own.change
+        return fill(template or self.said[sentence], words | {"label": self.label(name)})
 
     def _numeric_step(self, name: str, current: Any, suggested: Any) -> tuple[str, dict[str, str]]:
         """The model confirmed this very action, so its end or its size is given exactly."""
@@ -361,12 +383,12 @@ class Phrases:
         for code, names in wording.codes.items():
             check_names(f"The code {code!r}", names, known)
         for key in FRAME:
-            check_placeholders(key, self.said[key], ["id", *self._columns])
+            check_placeholders(key, self.said[key], ["id", "today", *self._columns])
         for name, own in wording.factors.items():
             fields = ["current", "suggested", *["change"] * self._is_numeric(name)]
-            for template in (own.change or "", *own.changes.values()):
+            for template in (own.change or "", *own.changes.values(), *own.changes_from.values()):
                 check_placeholders(name, template, fields)
-            named = [*own.values, *own.reasons, *own.changes]
+            named = [*own.values, *own.reasons, *own.changes, *own.changes_from]
             if keys := self._keys(name):
                 check_names(f"The wording for {name!r}", named, [*keys, MISSING])
             elif name in self.actions.features:

@@ -17,7 +17,7 @@ from resp.reports.hybrids import Score
 from resp.reports.record import table_fingerprint
 from resp.reports.reference import Reference, model_decisions, reference_group
 from resp.reports.scales import DECISIONS, Scales, found_scales, given_scales
-from resp.reports.shortfall import EXACT_LEAVES, Shortfalls, shortfalls
+from resp.reports.shortfall import Shortfalls, shortfalls
 from resp.reports.signs import WRONG_SIGN, has_wrong_sign
 from resp.result import Result
 
@@ -163,9 +163,7 @@ def _read_trees(result: Result) -> ReadModel | None:
     if not len(result._problem):  # every denied row is invalid, so there was nothing to read on
         return None
     model = result._problem.model
-    if not isinstance(model, ReadModel) or model.trees is None:
-        return None
-    return model if np.count_nonzero(model.trees.nodes.left < 0) <= EXACT_LEAVES else None
+    return model if isinstance(model, ReadModel) and model.trees else None
 
 
 def _is_unclear(found: Shortfalls, k: int) -> np.ndarray:

@@ -6,7 +6,7 @@ estimated, the draws depend on that group alone, so no other applicant changes i
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,7 +22,7 @@ from resp.reports.hybrids import BATCH_CELLS, Pool, Score
 
 SAMPLES = 256  # walks from a reference row to the applicant, when the value must be estimated
 EXACT_HYBRIDS = 4096  # the most hybrids per applicant for which all are listed
-EXACT_LEAVES = 32_768  # the most leaves of a sum of trees that woodelf is quick for
+EXACT_LEAVES = 32_768  # the most leaves of a sum of trees for which exact values are quick
 STANDARD_ERRORS = 2.58  # an estimate this far above 0 is adverse, at 99.5% one-sided
 
 
@@ -61,11 +61,24 @@ def shortfalls(
     if 2 ** len(factors) * len(pool.reference) <= EXACT_HYBRIDS:
         values = _enumerated(scales[0], pool, progress)
         return _spread(pool, values, np.zeros_like(values), "exact Shapley")
-    if trees is not None:
-        values = _of_trees(trees, applicants, reference, pool)
+    if trees is not None and _suits_exact_values(_tree_model(trees, pool)[0]):
+        from resp.reports.tree_walks import exact_values  # it loads numba
+
+        model, factor_of = _tree_model(trees, pool)
+        values = -exact_values(
+            model, trees.inputs(applicants), trees.inputs(reference), factor_of, pool.d
+        )
         return Shortfalls(values, _rounding(values), "exact Shapley")
-    values, errors = _sampled(scales[0], pool, np.random.default_rng(seed), progress)
-    return _spread(pool, values, STANDARD_ERRORS * errors, "sampled Shapley")
+    starts, orders = _walks(pool, np.random.default_rng(seed))
+    drops = (
+        _drops(scales[0], pool, starts, orders, progress)
+        if trees is None
+        else _drops_in_trees(trees, pool, starts, orders, progress)
+    )
+    means, spreads = np.hstack([(each.mean(axis=1), each.std(axis=1, ddof=1)) for each in drops])
+    return _spread(
+        pool, means, STANDARD_ERRORS * spreads / math.sqrt(len(starts)), "sampled Shapley"
+    )
 
 
 def _batches(pool: Pool, hybrids_each: int, progress: bool | None) -> Iterable[np.ndarray]:
@@ -83,19 +96,17 @@ def _rounding(values: np.ndarray) -> np.ndarray:
     return 1e-6 * np.abs(values).max(axis=1, keepdims=True) + np.full(values.shape, 1e-12)
 
 
-def _of_trees(
-    read: ReadModel,
-    applicants: pd.DataFrame,
-    reference: pd.DataFrame,
-    pool: Pool,
-) -> np.ndarray:
-    from resp.reports.tree_shapley import by_woodelf  # woodelf is slow to load
+def _suits_exact_values(model: TreeModel) -> bool:
+    from resp.reports.tree_walks import has_short_paths  # it loads numba
 
+    return int(np.sum(model.left < 0)) <= EXACT_LEAVES and has_short_paths(model)
+
+
+def _tree_model(read: ReadModel, pool: Pool) -> tuple[TreeModel, list[int]]:
+    """The trees, and the factor of each of their inputs."""
     model = read.structure
     assert isinstance(model, TreeModel)
-    factor_of = [pool.factor_of[name] for name in model.inputs.source]
-    inputs = read.inputs(applicants), read.inputs(reference)
-    return -by_woodelf(model, *inputs, factor_of, pool.d)
+    return model, [pool.factor_of[name] for name in model.inputs.source]
 
 
 def _additive(score: Score, pool: Pool, rng: np.random.Generator) -> np.ndarray | None:
@@ -136,34 +147,48 @@ def _enumerated(score: Score, pool: Pool, progress: bool | None) -> np.ndarray:
     return np.concatenate(values)
 
 
-def _sampled(
-    score: Score, pool: Pool, rng: np.random.Generator, progress: bool | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Turn reference rows into the applicant, a factor at a time, and average each factor's drop.
+def _walks(pool: Pool, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Reference rows, each with an order in which it takes an applicant's factors.
 
-    Every applicant gets the same rows and orders. Returns the means and their standard errors.
+    Every applicant gets the same rows and orders.
     """
-    d = pool.d
     # Each row of a small group starts as many walks, so that the values add up exactly.
     samples = SAMPLES + -SAMPLES % pool.n_reference if pool.n_reference < SAMPLES else SAMPLES
     evenly = (np.arange(samples) + rng.random()) / samples
     starts = pool.reference[np.searchsorted(np.cumsum(pool.weights)[:-1], evenly)]
-    orders = rng.permuted(np.tile(np.arange(d), (samples, 1)), axis=1)
-    turn = orders.argsort(axis=1)
-    taken = turn[:, None, :] < np.arange(d + 1)[:, None]  # sample, step, factor
-    at_start = pool.score(score, pool.whole(starts))
+    return starts, rng.permuted(np.tile(np.arange(pool.d), (samples, 1)), axis=1)
 
-    means, errors = [], []
-    for batch in _batches(pool, samples * (d + 1), progress):
+
+def _drops(
+    score: Score, pool: Pool, starts: np.ndarray, orders: np.ndarray, progress: bool | None
+) -> Iterator[np.ndarray]:
+    """For a batch of applicants, each walk and each factor: how far that step lowers the score."""
+    turn = orders.argsort(axis=1)
+    taken = turn[:, None, :] < np.arange(pool.d + 1)[:, None]  # sample, step, factor
+    at_start = pool.score(score, pool.whole(starts))
+    for batch in _batches(pool, len(starts) * (pool.d + 1), progress):
         # A step that swaps a value for the same value changes nothing, and is not scored.
         differs = pool.codes[batch][:, None, :] != pool.codes[starts]
         person, sample, step = np.nonzero(np.take_along_axis(differs, orders[None], axis=2))
         sources = np.where(taken[sample, step + 1], batch[person, None], starts[sample, None])
         after = pool.score(score, sources)
-        opens_walk = np.diff(person * samples + sample, prepend=-1) != 0
+        opens_walk = np.diff(person * len(starts) + sample, prepend=-1) != 0
         before = np.where(opens_walk, at_start[sample], np.roll(after, 1))
         drops = np.zeros(differs.shape)
         drops[person, sample, orders[sample, step]] = before - after
-        means.append(drops.mean(axis=1))
-        errors.append(drops.std(axis=1, ddof=1) / math.sqrt(samples))
-    return np.concatenate(means), np.concatenate(errors)
+        yield drops
+
+
+def _drops_in_trees(
+    read: ReadModel, pool: Pool, starts: np.ndarray, orders: np.ndarray, progress: bool | None
+) -> Iterator[np.ndarray]:
+    """The same, from the trees themselves."""
+    from resp.reports.tree_walks import Trees, drops_along  # it loads numba
+
+    trees = Trees.of(*_tree_model(read, pool))
+    turn = orders.argsort(axis=1)
+    others = np.ascontiguousarray(read.inputs(pool.hybrids(pool.whole(starts))))
+    for batch in _batches(pool, len(starts) // 3, progress):
+        own = np.ascontiguousarray(read.inputs(pool.hybrids(pool.whole(batch))).T)
+        by_step = drops_along(trees, own, others, turn).transpose(2, 0, 1)
+        yield np.ascontiguousarray(np.take_along_axis(by_step, turn[None], axis=2))

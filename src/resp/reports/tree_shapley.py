@@ -1,19 +1,14 @@
-"""Exact Shapley values of a sum of trees, from woodelf or from shap.
+"""Exact Shapley values of a large forest against a small reference group, from shap.
 
-Both get the trees as we read them, so that they hold the model's preprocessing. woodelf's time
-grows with the leaves, and with the applicants plus the reference group. shap's grows with the
-product of those two groups, so it is the faster for a large forest and a small reference group.
+It gets the trees as we read them, so that they hold the model's preprocessing.
 """
 
 import numpy as np
-import pandas as pd
-from woodelf.core.cube_metric import ShapleyValues
-from woodelf.core.trees.decision_trees_ensemble import DecisionTreeNode, DecisionTreesEnsemble
-from woodelf.woodelf_sparse import hybrid_woodelf
 
 from resp.arrays import Array
 from resp.errors import require
 from resp.models import TreeModel
+from resp.reports.tree_walks import exact_values
 
 MOST_NODES = 2**15 - 1  # of one tree: shap numbers them in 16 bits
 # A long call of shap cannot be interrupted, and prints a progress bar of its own.
@@ -21,59 +16,13 @@ TREES_PER_CALL = 10
 ROWS_PER_CALL = 200
 
 
-class _Node(DecisionTreeNode):
-    """It tests one input, and is named after the factor of that input."""
-
-    tested: int
-
-    def shall_go_left(self, row: pd.DataFrame, GPU: bool = False) -> pd.Series:
-        return row[self.tested] <= self.value
-
-
-def by_woodelf(
-    model: TreeModel, applicants: Array, reference: Array, factor_of: list[int], n_factors: int
-) -> Array:
-    """For each applicant and factor. The matrices hold inputs, and ``factor_of`` their factors."""
-    values = np.zeros((len(applicants), n_factors))
-    if trees := _trees(model, factor_of):
-        by_factor = hybrid_woodelf(
-            DecisionTreesEnsemble(trees),
-            pd.DataFrame(applicants),
-            pd.DataFrame(reference),
-            ShapleyValues(),
-            model_was_loaded=True,
-            verbose=False,
-        )
-        for factor, column in by_factor.items():
-            values[:, factor] = column
-    return values
-
-
-def _trees(model: TreeModel, factor_of: list[int]) -> list[_Node]:
-    """The roots of the trees that split at all."""
-    is_split = model.left >= 0
-    numbers = np.where(is_split, model.threshold, model.value).tolist()
-    nodes = [_Node(None, number, None, None, index=at) for at, number in enumerate(numbers)]
-    for at in np.flatnonzero(is_split).tolist():
-        node = nodes[at]
-        node.tested = int(model.column[at])
-        node.feature_name = factor_of[node.tested]
-        node.left = nodes[model.left[at]]
-        node.right = nodes[model.right[at]]
-        node.left.parent = node.right.parent = node
-    roots = [nodes[at] for at in model.roots if is_split[at]]
-    for root in roots:
-        root.depth = root.get_depth()
-    return roots
-
-
 def by_shap(
     model: TreeModel, applicants: Array, reference: Array, factor_of: list[int], n_factors: int
 ) -> Array:
-    """The same, but each dummy is a player of its own, and a factor gets the sum of its dummies."""
+    """Like ``exact_values``, but each dummy is a player of its own, and a factor gets their sum."""
     ends = [*model.roots[1:], len(model.left)]
     if model.inputs.members or (ends - model.roots).max() > MOST_NODES:
-        return by_woodelf(model, applicants, reference, factor_of, n_factors)
+        return exact_values(model, applicants, reference, factor_of, n_factors)
 
     # Two inputs may be one column, with its missing values sent to the left and to the right.
     _, input_of, column_of = np.unique(model.inputs.column, return_index=True, return_inverse=True)

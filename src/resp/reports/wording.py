@@ -16,10 +16,11 @@ from resp.actions.spec import Spec
 from resp.actions.toml_file import read_toml
 from resp.errors import DataError, RespError, did_you_mean
 
-# The frame may hold {id} and the names of columns.
+# The frame may hold {id}, {today} and the names of columns.
 FRAME = {
     "creditor": "",
     "recipient": "",
+    "date": "{today}",
     "reference": "Application {id}",
     "title": "Our decision on your application",
     "decision": "We are sorry to tell you that we have denied your application.",
@@ -119,6 +120,7 @@ class FactorWording(Spec):
     reasons: Texts = {}
     change: StrictStr | None = None
     changes: Texts = {}
+    changes_from: Texts = {}
     values: Texts = {}
     unit: Annotated[Names, pydantic.Field(max_length=2)] = ()
     decimals: Annotated[StrictInt, pydantic.Field(ge=0, le=12)] | None = None

@@ -10,19 +10,20 @@ from resp.actions.features import Levelled
 from resp.arrays import Points, Rows, best_of_each
 from resp.engine.advice.smallest import Smallest
 from resp.engine.blocks.applicants import Applicants
-from resp.engine.blocks.costs import Costs
+from resp.engine.blocks.costs import DEFAULT_COSTS, Costs
 from resp.precision import tidy
 
 
 def smallest_changes(applicants: Applicants, smallest: list[Smallest]) -> pd.DataFrame:
     """A line of advice for each row and responsive feature, with those two as its index."""
     none = np.zeros(0, dtype=int)
-    parts = [(none, none, none, applicants.values[:0], none > 0)]
-    for actions, _, shown, again in smallest:
+    parts = [(none, none, none, applicants.values[:0], none > 0, none)]
+    for actions, _, rounded, again in smallest:
         points = applicants.points(actions.row)
-        points[:, actions.states.columns] = shown
-        parts.append((actions.row, actions.column, np.abs(actions.step), points, again))
-    rows, columns, sizes, points, again = map(np.concatenate, zip(*parts, strict=True))
+        points[:, actions.states.columns] = rounded
+        cost = DEFAULT_COSTS.of(actions.states, actions.own, actions.state)
+        parts.append((actions.row, actions.column, np.abs(actions.step), points, again, cost))
+    rows, columns, sizes, points, again, cost = map(np.concatenate, zip(*parts, strict=True))
     types = np.array([applicants.features[name].type for name in applicants.names])
     unordered = types[columns] == "category"
     best = best_of_each(rows * len(types) + columns, np.where(unordered, 1, sizes))
@@ -36,7 +37,7 @@ def smallest_changes(applicants: Applicants, smallest: list[Smallest]) -> pd.Dat
     change = tidy(after - before, np.fmax(np.abs(after), np.abs(before)))
     names = [applicants.names[c] for c in columns]
     also = _moved(applicants, rows, points)
-    current = [_shown(applicants, *pair) for pair in zip(names, before.tolist(), strict=True)]
+    current = [shown(applicants, *pair) for pair in zip(names, before.tolist(), strict=True)]
     advice = {
         "column": names,
         "direction": np.where(unordered, "change", np.where(change > 0, "up", "down")),
@@ -45,6 +46,7 @@ def smallest_changes(applicants: Applicants, smallest: list[Smallest]) -> pd.Dat
         "change": np.where(unordered, math.nan, change),
         "also": _objects(also),
         "denied_again": again[best] & ~unordered,
+        "cost": cost[best],
     }
     table = pd.DataFrame(advice).astype({"column": str, "direction": str})
     return table.set_axis(pd.MultiIndex.from_arrays([rows, columns]))
@@ -61,7 +63,7 @@ def cheapest_changes(applicants: Applicants, points: Points, costs: Costs) -> pd
     also = _moved(applicants, np.arange(len(points)), points)
     for row, at in np.argwhere(own[:, by_block]).tolist():
         name = applicants.names[by_block[at]]
-        changes[row][name] = _shown(applicants, name, points[row, by_block[at]])
+        changes[row][name] = shown(applicants, name, points[row, by_block[at]])
         also[row].pop(name, None)
     table = {"changes": _objects(changes), "also": _objects(also)}
     return pd.DataFrame(table | {"n_features": np.count_nonzero(own, axis=1), "cost": cost})
@@ -79,11 +81,11 @@ def _moved(applicants: Applicants, rows: Rows, points: Points) -> list[dict[str,
     moved: list[dict[str, Any]] = [{} for _ in rows]
     for line, column in np.argwhere(differs).tolist():
         name = applicants.names[column]
-        moved[line][name] = _shown(applicants, name, points[line, column])
+        moved[line][name] = shown(applicants, name, points[line, column])
     return moved
 
 
-def _shown(applicants: Applicants, name: str, value: float) -> Any:
+def shown(applicants: Applicants, name: str, value: float) -> Any:
     feature = applicants.features[name]
     if isinstance(feature, Levelled):
         return feature.levels[int(value)]

@@ -150,7 +150,9 @@ class BlockRules(RuleSet):
         fall, rise = self.sum_changes(*self.with_stops(start, least, most))
         if self.counts_steps:
             fall += ((least > 0) | (most < 0)) @ self.counted
-        largest_change = np.fmax(-least, most) @ np.abs(self.effect)
+        largest_change = least  # it only sets the slack
+        if self._has_slack.any():
+            largest_change = np.fmax(-least, most) @ np.abs(self.effect)
         return self.meets(start, largest_change, base + fall, base + rise)
 
     def sum_changes(self, least: Array, most: Array) -> tuple[Array, Array]:

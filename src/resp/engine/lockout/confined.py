@@ -26,6 +26,7 @@ from resp.engine.problem.sight import Look
 from resp.models import LinearModel
 
 MOST_BRANCHES = 500  # for one proof: a region that needs more is given up for a smaller one
+NODES_A_FEATURE = 10  # laying out some regions' options takes about as long as these
 
 
 class _RegionOptions(Options):
@@ -39,10 +40,15 @@ class _RegionOptions(Options):
 
 
 class Prover:
-    """``problem`` holds the valid rows, with every feature free."""
+    """``problem`` holds the valid rows, with every feature free.
+
+    It counts its work in ``nodes``. Once that reaches its ``limit``, it proves nothing more.
+    """
 
     def __init__(self, domain: Domain, problem: Problem) -> None:
         self._menus = Menus(domain, problem)
+        self.nodes = 0.0
+        self.limit = np.inf
         self.domain = domain
         self.problem = problem
         self.model = self._menus.model
@@ -79,7 +85,11 @@ class Prover:
 
     def proves(self, boxes: Boxes) -> Array:
         """For each region, whether bounds show that no point that it reaches is approved."""
+        if self.nodes >= self.limit:
+            return np.zeros(len(boxes.low), dtype=bool)
+        self.nodes += len(boxes.low)
         if self._constant is not None:
+            self.nodes += len(self.domain.names)
             with np.errstate(invalid="ignore"):  # a failed knock-out beside no list proves nothing
                 most = sum(part.most_added(boxes) for part in self._parts)
             return np.asarray(self._constant + most < 0)
@@ -89,7 +99,9 @@ class Prover:
         has_every_list = np.all([term.lists.list_of >= 0 for term in terms], axis=0)
         margins.rough[~has_every_list] = 0
         goal = NoneApproved(min(self.problem.budget.nodes, MOST_BRANCHES))
-        return best(_RegionOptions(self.problem, margins), goal).is_proven
+        is_proven = best(_RegionOptions(self.problem, margins), goal).is_proven
+        self.nodes += goal.opened + NODES_A_FEATURE * len(self.domain.names)
+        return is_proven
 
     def _margins(self, boxes: Boxes, terms: list[Term]) -> Margins:
         """The terms hold all that the model sees, so they start from nothing."""

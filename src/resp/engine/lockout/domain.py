@@ -44,6 +44,7 @@ class Domain:
     cuts : for each derived feature, the values at which the model or a knock-out changes.
     can_be_missing : for each feature, whether some row has no value for it.
     has_codes : for each feature, whether it can be missing or special.
+    columns : the features on which a region can have a condition.
     is_category : for each feature, whether its levels have no order.
     """
 
@@ -90,6 +91,7 @@ class Domain:
         pushing = {rule.source for rule in actions.constraints if isinstance(rule, Link)}
         self.free = {name: self._freed(name, keeps_step=name in pushing) for name in self.names}
         self.has_codes = np.array([bool(self.codes(name)) for name in self.names])
+        self.columns = np.flatnonzero(~is_derived)
         self.is_category = np.array([features[name].type == "category" for name in self.names])
 
     def _freed(self, name: str, keeps_step: bool) -> Feature:

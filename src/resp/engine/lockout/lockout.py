@@ -37,12 +37,18 @@ class Lockout:
         self._actions = actions
         self._X = X
         self._is_fixed = fixed_in_X
-        self._regions: dict[int, list[Region]] = {}
+        self._regions: dict[tuple[int, bool], list[Region]] = {}
 
     def obstacles(self, rows: Rows, reference: pd.DataFrame | None) -> pd.DataFrame:
         """A line for each of these fixed rows of the problem."""
         if not len(rows):
-            dtypes = {"gap": float, "features": object, "exact": bool, "minimal": bool}
+            dtypes = {
+                "gap": float,
+                "features": object,
+                "exact": bool,
+                "minimal": bool,
+                "needs": object,
+            }
             return pd.DataFrame(columns=list(dtypes)).astype(dtypes)
         each_once, place = np.unique(rows, return_inverse=True)
         fixed = self._problem.take(each_once)
@@ -61,15 +67,15 @@ class Lockout:
         found = find_obstacles(fixed, domain, domain.problem(fixed, X), self._show)
         return found.iloc[place].reset_index(drop=True)
 
-    def regions(self, k: int) -> list[Region]:
-        if k not in self._regions and self._is_fixed.any():
+    def regions(self, k: int, simple: bool = False) -> list[Region]:
+        if (key := (k, simple)) not in self._regions and self._is_fixed.any():
             if isinstance(self._problem.model, BlackBox):
                 raise ModelError(
-                    "Regions need a model that is one weighted sum or one sum of trees, and this "
-                    "one is composed of parts. Its obstacles say what holds each row back."
+                    "Regions can be proved only for one weighted sum or one sum of trees, and this "
+                    "model is composed of parts. Its obstacles say what holds each row back."
                 )
             domain = Domain(self._actions, self._problem.classifier, self._X)
             prover = Prover(domain, domain.problem(self._problem, self._X))
             seed = self._problem.settings.seed
-            self._regions[k] = find_regions(prover, self._is_fixed, k, seed, self._show)
-        return list(self._regions.get(k, ()))
+            self._regions[key] = find_regions(prover, self._is_fixed, k, seed, self._show, simple)
+        return list(self._regions.get(key, ()))

@@ -4,19 +4,24 @@ Features are freed in order of promise until the row has recourse. Then each is 
 and stays out if the rest are still enough. Each of these questions is an ordinary verdict.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from resp import progress
 from resp.actions.constraints import Group
-from resp.actions.features import Derived, Numeric
+from resp.actions.features import Derived, Feature, Numeric
 from resp.arrays import Array, Columns, Points, Rows, best_of_each, distinct
+from resp.engine.advice.cheapest import find_cheapest
+from resp.engine.advice.tables import shown
 from resp.engine.best import best
 from resp.engine.blocks.applicants import Applicants
 from resp.engine.blocks.block import Block, RowStates, find_blocks
+from resp.engine.blocks.costs import Costs
+from resp.engine.blocks.states import States
 from resp.engine.goals import AnyApproved, Highest
 from resp.engine.lockout.domain import Domain, lifted
 from resp.engine.options.options import options_in_chunks
@@ -36,7 +41,7 @@ HELD, FREED, FILLED = range(3)  # the last is freed, in a cell that was missing 
 def find_obstacles(
     fixed: Problem, domain: Domain, free: Problem, show: bool | None
 ) -> pd.DataFrame:
-    """A line for each fixed row: its gap, its features, and how sure each is.
+    """A line for each fixed row: its gap, its features, how sure each is, and the values needed.
 
     ``free`` holds the valid rows, with every feature free.
     """
@@ -57,6 +62,7 @@ def find_obstacles(
                 tuple(names[each[mine[each]]]) for each, mine in zip(order, freed, strict=True)
             ]
             table = {"gap": gap, "features": features, "exact": exact, "minimal": minimal}
+            table["needs"] = trial.nearest_values(freed)
             tables.append(pd.DataFrame(table, index=rows))
             bar.update(len(rows))
     return pd.concat(tables)
@@ -206,6 +212,28 @@ class _Trial:
 
     def has_recourse(self, rows: Rows, freed: Array) -> tuple[Array, Array]:
         """Also whether that is known, one way or the other."""
+        problem = self._loosened(rows, freed)
+        chunks = [best(options, AnyApproved()) for _, options in options_in_chunks(problem)]
+        is_found = np.concatenate([found.is_found for found in chunks])
+        return is_found, np.concatenate([found.is_proven for found in chunks])
+
+    def nearest_values(self, freed: Array) -> list[dict[str, Any]]:
+        """For each row, approved values of its freed features, as near to its own as was found."""
+        needs: list[dict[str, Any]] = [{} for _ in freed]
+        if not len(rows := np.flatnonzero(freed.any(axis=1))):
+            return needs
+        problem = self._loosened(rows, freed[rows])
+        chunks = [best(options, AnyApproved()) for _, options in options_in_chunks(problem)]
+        known = np.vstack([found.points for found in chunks])
+        no_singles = known, np.zeros(len(rows), dtype=bool)
+        costs = _OfFreed(fee=1, free=self.domain.free)
+        points, _ = find_cheapest(problem, known, costs, lambda: no_singles, int)
+        for at, column in np.argwhere(freed[rows]).tolist():
+            name = self.domain.names[column]
+            needs[rows[at]][name] = shown(problem.applicants, name, points[at, column])
+        return needs
+
+    def _loosened(self, rows: Rows, freed: Array) -> Problem:
         applicants = self._filled(rows, freed)
         given = {
             each.name: getattr(applicants, each.name) for each in fields(Applicants) if each.init
@@ -213,12 +241,8 @@ class _Trial:
         modes = np.where(freed, np.where(self.is_frozen[rows], FILLED, FREED), HELD)
         loosened = _Loosened(**given, modes=modes, variants=self._blocks)
         if (modes == FILLED).any():
-            problem = replace(self.problem, applicants=loosened, whole=self.problem)
-        else:
-            problem = self.problem.part(rows, loosened)
-        chunks = [best(options, AnyApproved()) for _, options in options_in_chunks(problem)]
-        is_found = np.concatenate([found.is_found for found in chunks])
-        return is_found, np.concatenate([found.is_proven for found in chunks])
+            return replace(self.problem, applicants=loosened, whole=self.problem)
+        return self.problem.part(rows, loosened)
 
     def _filled(self, rows: Rows, freed: Array) -> Applicants:
         """These rows, with an ordinary value in each freed cell that had none."""
@@ -242,6 +266,19 @@ class _Trial:
 
     def _read(self, X: pd.DataFrame) -> Applicants:
         return Applicants.read(X, self._free.features, self._free.blocks, self._free.formulas)
+
+
+@dataclass(frozen=True)
+class _OfFreed(Costs):
+    """What the action set allows costs nothing. A fee spares the search a proof for tiny steps."""
+
+    free: Mapping[str, Feature] = field(kw_only=True)
+
+    def rates(self, states: States) -> tuple[Array, Array]:
+        members = zip(states.rules.names, states.rules.features, strict=True)
+        is_freed = np.array([feature is self.free[name] for name, feature in members])
+        fee, price = super().rates(states)
+        return fee * is_freed, price * is_freed
 
 
 class _Blocks:

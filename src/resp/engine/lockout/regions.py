@@ -5,26 +5,29 @@ row's own values. Its conditions are dropped, the rarest first, and the rest are
 long as the proof holds. Of many such regions, the one that adds the most fixed rows is taken.
 """
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from resp import progress
-from resp.actions.features import Derived, Levelled, Numeric
+from resp.actions.features import Levelled, Numeric
 from resp.arrays import Array, distinct
-from resp.engine.lockout.conditions import ANY, ORDINARY, Boxes, codes_of
+from resp.engine.lockout.conditions import ANY, Boxes, codes_of
 from resp.engine.lockout.confined import Prover
 from resp.engine.lockout.domain import Domain
+from resp.engine.lockout.growth import alone, edges_of, shares_of, widened, without_conditions
 from resp.frames import as_frame
 
 SEEDS = 48  # regions that are grown for each one that is taken
 FINISHED = 8  # the regions whose ranges are then widened to the last
-MOST_EDGES = 128  # values of one feature at which a condition may end
-LOW, HIGH, CODE = range(3)
-End = tuple[int, int, int]  # of a range: its region, its feature, and LOW or HIGH
+WORK = 5  # times Budget.nodes, for all regions together
+# A simple region has few conditions, and adds a share of the fixed rows.
+MOST_CONDITIONS = 5
+LEAST_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,9 +93,11 @@ class Region:
 
 
 def find_regions(
-    prover: Prover, fixed: Array, k: int, seed: int, show: bool | None
+    prover: Prover, fixed: Array, k: int, seed: int, show: bool | None, simple: bool
 ) -> list[Region]:
-    """Up to ``k`` regions. ``fixed`` marks those of the prover's rows."""
+    """Up to ``k`` regions, which may have to be ``simple``. ``fixed`` marks the prover's rows."""
+    most = MOST_CONDITIONS if simple else math.inf
+    nodes = prover.problem.budget.nodes
     domain = prover.domain
     rows = np.flatnonzero(fixed)
     rows = rows[domain.holds(prover.problem.applicants.take(rows))]
@@ -107,23 +112,29 @@ def find_regions(
     )
 
     random = np.random.default_rng(seed)
-    pool = None
+    pool = alone(domain, points[:0])
     regions = []
-    edges = _edges(prover)
+    edges = edges_of(prover)
     left = counts.astype(float)
     hopeful = np.ones(len(points), dtype=bool)
     for _ in progress.bar(range(k), show, desc="Regions", leave=False):
+        # Each gets half of the work that is left, so the first ones do not depend on k. Simple
+        # ones are few, and get a small share each.
+        prover.limit = prover.nodes + (nodes if simple else (WORK * nodes - prover.nodes) / 2)
         if (weights := left * hopeful).any():
             size = min(SEEDS // 2, int(np.count_nonzero(weights)))
             drawn = random.choice(len(points), size, replace=False, p=weights / weights.sum())
             # Those furthest from approval leave the most room around them.
             seeds = np.union1d(drawn, deepest_first[weights[deepest_first] > 0][:size])
-            is_proved = prover.proves(boxes := _alone(domain, points[seeds]))
+            is_proved = prover.proves(boxes := alone(domain, points[seeds]))
             hopeful[seeds[~is_proved]] = False
-            grown = _grown(prover, boxes.take(is_proved), points, left, random)
-            _widen(prover, grown, edges)
-            pool = grown if pool is None else Boxes(*map(np.vstack, zip(pool, grown, strict=True)))
-        if pool is None or not (added := (inside := _admit(domain, pool, points)) @ left).any():
+            grown = _grown(prover, boxes.take(is_proved), points, left, random, edges, most)
+            pool = _joined(pool, grown)
+        inside = _admit(domain, pool, points)
+        added = inside @ left
+        if simple and added.max(initial=0) < LEAST_SHARE * fixed.sum():
+            break
+        if not added.any():
             continue
         best = np.lexsort(((pool.code != ANY).sum(axis=1), -added))[0]
         box = pool.take(np.array([best]))
@@ -133,148 +144,53 @@ def find_regions(
     return regions
 
 
-def _columns(domain: Domain) -> Array:
-    """The features on which there can be a condition."""
-    return np.flatnonzero([not isinstance(domain.free[name], Derived) for name in domain.names])
-
-
-def _admit(domain: Domain, boxes: Boxes, points: Array) -> Array:
-    columns = np.intersect1d(_columns(domain), np.flatnonzero((boxes.code != ANY).any(axis=0)))
-    return boxes.admit(columns, points[:, columns], codes_of(domain, columns, points[:, columns]))
-
-
-def _alone(domain: Domain, points: Array) -> Boxes:
-    """For each point, the region that holds just it."""
-    columns = _columns(domain)
-    code = np.full(points.shape, ANY)
-    code[:, columns] = codes_of(domain, columns, points[:, columns])
-    low, high = (np.where(code == ORDINARY, points, end) for end in (domain.low, domain.high))
-    return Boxes(low, high, code)
-
-
 def _grown(
-    prover: Prover, boxes: Boxes, points: Array, weights: Array, random: np.random.Generator
+    prover: Prover,
+    seeds: Boxes,
+    points: Array,
+    weights: Array,
+    random: np.random.Generator,
+    edges: dict[int, Array],
+    most: float,
 ) -> Boxes:
     """The best that some proved regions grow to. ``weights`` counts the points to be covered."""
     domain = prover.domain
-    columns = _columns(prover.domain)
-    if not len(boxes.low):
-        return boxes
-
+    if not len(seeds.low):
+        return seeds
     # Some noise, from none to much, makes the regions differ.
-    shares = _shares(domain, boxes, points, weights)
+    shares = shares_of(domain, seeds, points, weights)
     noise = np.linspace(0, 0.5, len(shares))[:, None] * random.random(shares.shape)
-    for condition in np.argsort(shares + noise, axis=1, kind="stable").T:
-        _adopt_proved(prover, boxes, _without(domain, boxes, *np.divmod(condition, 2)))
-    # A feature with no range left to it may yet have to be present.
-    for column in columns[domain.has_codes[columns]]:
-        every = np.full(len(boxes.low), column)
-        _adopt_proved(prover, boxes, _without(domain, boxes, every, np.full(len(every), CODE)))
-    covered = _admit(domain, boxes, points) @ weights
-    return boxes.take(np.argsort(-covered, kind="stable")[:FINISHED])
+    order = np.argsort(shares + noise, axis=1, kind="stable")
+
+    def shorten(some: Array) -> Boxes:
+        return without_conditions(prover, seeds.take(some), order[some], most)
+
+    short = _as_work_allows(prover, shorten, np.arange(len(order)), share=2 / 3)
+    best = np.argsort(-(_admit(domain, short, points) @ weights), kind="stable")[:FINISHED]
+    return _as_work_allows(prover, lambda some: widened(prover, short.take(some), edges), best, 1)
 
 
-def _edges(prover: Prover) -> dict[int, Array]:
-    """For each feature with a range: its values, or some of the rows', evenly by share."""
-    applicants = prover.problem.applicants
-    found = {}
-    for column in _columns(prover.domain).tolist():
-        values = np.sort(applicants.values[~applicants.frozen[:, column], column])
-        low = prover.domain.low[column]
-        high = prover.domain.high[column]
-        is_short = prover.domain.free[applicants.names[column]].whole and high - low < MOST_EDGES
-        edges = np.arange(low, high + 1) if is_short else np.unique(values)
-        if len(edges) > MOST_EDGES:
-            edges = np.unique(values[np.linspace(0, len(values) - 1, MOST_EDGES).astype(int)])
-        if len(edges) > 2 and not prover.domain.is_category[column]:
-            found[column] = edges
-    return found
+def _as_work_allows(
+    prover: Prover, grow: Callable[[Array], Boxes], waiting: Array, share: float
+) -> Boxes:
+    """Grow the first region, and then as many as seem to fit into a share of the work left."""
+    before = prover.nodes
+    allowed = share * (prover.limit - before)
+    grown = grow(waiting[:1])
+    done = 1
+    while len(some := waiting[done : int(done * allowed / (prover.nodes - before + 1))]):
+        grown = _joined(grown, grow(some))
+        done += len(some)
+    return grown
 
 
-def _shares(domain: Domain, boxes: Boxes, points: Array, weights: Array) -> Array:
-    """For regions of one point: the share of the points that meets each of its two conditions."""
-    shares = np.full((*boxes.low.shape, 2), weights.sum())
-    columns = _columns(domain)
-    for column, codes in zip(columns, codes_of(domain, columns, points[:, columns]).T, strict=True):
-        values, place = np.unique(points[codes == ORDINARY, column], return_inverse=True)
-        running = np.append(0, np.bincount(place, weights[codes == ORDINARY]).cumsum())
-        own = boxes.low[:, column]
-        code = boxes.code[:, column]
-        below, up_to = (running[values.searchsorted(own, side)] for side in ("left", "right"))
-        shares[:, column, LOW] = running[-1] - below
-        shares[:, column, HIGH] = up_to
-        if domain.is_category[column]:
-            shares[:, column] = (up_to - below)[:, None]
-        shares[code >= 0, column] = (code[code >= 0, None] == codes) @ weights[:, None]
-    return shares.reshape(len(shares), -1) / weights.sum()
+def _joined(first: Boxes, second: Boxes) -> Boxes:
+    return Boxes(*map(np.vstack, zip(first, second, strict=True)))
 
 
-def _without(domain: Domain, boxes: Boxes, column: Array, side: Array) -> Boxes:
-    """Each region without one condition. A category, or a code, has only the one."""
-    low, high, code = (part.copy() for part in boxes)
-    cell = np.arange(len(column)), column
-    both = domain.is_category[column] & (side != CODE)
-    low[cell] = np.where((side == LOW) | both, domain.low[column], low[cell])
-    high[cell] = np.where((side == HIGH) | both, domain.high[column], high[cell])
-    is_open = (low[cell] == domain.low[column]) & (high[cell] == domain.high[column])
-    code[cell] = np.where(
-        is_open & ((side == CODE) | (code[cell] >= 0) | ~domain.has_codes[column]), ANY, code[cell]
-    )
-    return Boxes(low, high, code)
-
-
-def _adopt_proved(prover: Prover, boxes: Boxes, larger: Boxes) -> Array:
-    """Replace each region by the larger one, where that is proved; and say where."""
-    differs = np.any([a != b for a, b in zip(boxes, larger, strict=True)], axis=(0, 2))
-    is_proved = ~differs
-    if differs.any():
-        is_proved[differs] = prover.proves(larger.take(differs))
-    for part, new in zip(boxes, larger, strict=True):
-        part[is_proved] = new[is_proved]
-    return is_proved
-
-
-def _widen(prover: Prover, boxes: Boxes, edges: dict[int, Array]) -> None:
-    """Move each end of a range out to the furthest edge that is proved."""
-    # For each region, the ends that may yet move, each with the edges beyond it, nearest first.
-    waiting = {
-        (region, column, side): beyond
-        for column, values in edges.items()
-        for region in np.flatnonzero(boxes.code[:, column] == ORDINARY).tolist()
-        for side, beyond in (
-            (LOW, values[values < boxes.low[region, column]][::-1]),
-            (HIGH, values[values > boxes.high[region, column]]),
-        )
-        if len(beyond)
-    }
-    while waiting:
-        # A region only grows, so an end that cannot take its nearest edge now never will.
-        can_move = _proved_at(prover, boxes, {end: beyond[0] for end, beyond in waiting.items()})
-        waiting = {end: waiting[end] for end in can_move}
-        first_of_each = {end[0]: end for end in reversed(waiting)}
-        _bisect(prover, boxes, {end: waiting.pop(end) for end in first_of_each.values()})
-
-
-def _bisect(prover: Prover, boxes: Boxes, untried: dict[End, Array]) -> None:
-    """Move one end in each region to the furthest of its edges that is proved."""
-    while untried:
-        middles = {end: edges[len(edges) // 2] for end, edges in untried.items()}
-        proved = _proved_at(prover, boxes, middles)
-        for region, column, side in proved:
-            boxes[side][region, column] = middles[region, column, side]
-        halves = {
-            end: edges[len(edges) // 2 + 1 :] if end in proved else edges[: len(edges) // 2]
-            for end, edges in untried.items()
-        }
-        untried = {end: edges for end, edges in halves.items() if len(edges)}
-
-
-def _proved_at(prover: Prover, boxes: Boxes, moves: dict[End, float]) -> list[End]:
-    """The ends whose region is proved with that one end moved."""
-    larger = boxes.take(np.array([region for region, _, _ in moves]))
-    for line, ((_, column, side), value) in enumerate(moves.items()):
-        larger[side][line, column] = value
-    return list(compress(moves, prover.proves(larger)))
+def _admit(domain: Domain, boxes: Boxes, points: Array) -> Array:
+    columns = np.intersect1d(domain.columns, np.flatnonzero((boxes.code != ANY).any(axis=0)))
+    return boxes.admit(columns, points[:, columns], codes_of(domain, columns, points[:, columns]))
 
 
 def _conditions(domain: Domain, box: Boxes) -> tuple[dict[str, Any], ...]:

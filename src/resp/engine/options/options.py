@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from resp.actions.constraints import OneHot, Thermometer
 from resp.arrays import Array, OwnSteps, Points, Rows, match, places_among, unroll
 from resp.engine.blocks.block import RowStates
 from resp.engine.blocks.costs import Costs
@@ -209,7 +210,11 @@ def _rows_at_once(problem: Problem) -> int:
         width = len(counts)
         if isinstance(problem.model, ReadModel):  # an encoder makes many inputs of one feature
             width = max(width, sum(len(problem.model.inputs_of[c]) for c in block.movable))
-        numbers += max(3 * min(math.prod(counts), MOST_LISTED) * width, 8 * sum(counts))
+        n_points = math.prod(counts)
+        for group in (each for each in block.constraints if isinstance(each, OneHot | Thermometer)):
+            size = len(set(group.names) & set(block.mutable))
+            n_points = max(n_points // 2**size, 1) * (size + 1)
+        numbers += max(3 * min(n_points, MOST_LISTED) * width, 8 * sum(counts))
     return int(np.clip(budget.memory_mb * 2**20 / (8 * numbers), 1, MOST_ROWS_AT_ONCE))
 
 

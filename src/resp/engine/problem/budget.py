@@ -24,7 +24,8 @@ class Budget:
     nodes : int
         The most branches that the search may open, in trees or along a formula, or the most boxes
         for a composed model: once for a verdict, and once for each cheapest action or gap. For a
-        linear model's cheapest action, the most partial plans that are held at once.
+        linear model's cheapest action, the most partial plans that are held at once. ``regions``
+        gets five times as many for all its proofs together.
     seconds : float
         The time limit of one integer program.
     steps : int

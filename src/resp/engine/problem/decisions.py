@@ -19,6 +19,7 @@ from resp.frames import distinct_rows
 from resp.models.classifier import Classifier
 from resp.models.refusals import refusals
 
+LARGE_BLOCK = 16  # features
 ROUNDED = (
     "The row is denied, but approved with its derived features worked out exactly. Work those "
     "columns out again, or say in their formulas how they are rounded."
@@ -46,7 +47,13 @@ def distinct_applicants(everyone: Applicants, classifier: Classifier) -> tuple[P
         is_ambiguous = name in everyone.spoilt or everyone.cells[name].dtype == object
         is_ambiguous |= name in everyone.derived  # and there it has the formula, not the cell
         columns[name] = everyone.cells[name] if is_ambiguous else everyone.values[:, column]
-    return distinct_rows(list(columns.values()), len(everyone))
+    first, kind = distinct_rows(list(columns.values()), len(everyone))
+    largest = max((block.columns for block in everyone.blocks), key=len, default=())
+    if len(largest) < LARGE_BLOCK:
+        return first, kind
+    # Rows with the same state go together, so that few chunks have to work it out.
+    order = np.lexsort(everyone.values[first[:, None], largest].T)
+    return first[order], order.argsort()[kind]
 
 
 def decide(problem: Problem) -> Decisions:

@@ -108,7 +108,18 @@ def _levers(here: States, drafts: _Drafts, broken: Array) -> Array:
     most = own + undecided * here.most
     hopeful = rules.might_hold(here.start, least, most)
     rule = np.where(broken, undecided @ rules.levers.T.astype(float), np.inf).argmin(axis=1)
-    return rules.levers[rule] & undecided & hopeful[:, None]
+    levers = rules.levers[rule] & undecided & hopeful[:, None]
+    if rules.stops:
+        return levers
+    # Some step must move a sum of that rule the way that it is short.
+    sums = rules.sums(here.start, rules.move(here.start, own))
+    is_unmet = ~rules.might_meet(here.start, own, own)
+    is_unmet &= rules.rule_of[rules.alternative_of] == rule[:, None]
+    way = is_unmet * np.where(sums <= rules.low, 1, -1)
+    agreement = way @ np.sign(rules.slope).T
+    n_moved = np.abs(way) @ (rules.slope != 0).T
+    helps = (here.most > 0) & (agreement > -n_moved) | (here.least < 0) & (agreement < n_moved)
+    return levers & helps
 
 
 def _mended(

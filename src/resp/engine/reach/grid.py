@@ -26,7 +26,7 @@ def list_on_grid(
         # Pruning comes after growth, so the grid gets room to exceed the limit for a moment.
         sizes = np.bincount(state, n_steps[state, j] + 1, len(states))
         too_large |= sizes > max(2 * limit, 1000)
-        if len(states) > 1 and sizes[~too_large].sum() * own.shape[1] > 4 * CELLS_AT_ONCE:
+        if len(states) > 1 and sizes[~too_large].sum() * own.shape[1] > CELLS_AT_ONCE:
             return _in_halves(states, limit, only)
         state, own = state[~too_large[state]], own[~too_large[state]]
 
@@ -38,7 +38,7 @@ def list_on_grid(
 
         undecided[j] = False
         if undecided.any():
-            least, most = (own + end[state] * undecided for end in (states.least, states.most))
+            least, most = (own + (end * undecided)[state] for end in (states.least, states.most))
             keep = rules.might_hold(states.start[state], least, most)
         else:
             keep = states.allows(own, state)

@@ -20,6 +20,8 @@ from resp.engine.scores.stretches import Stretches, WideFeature
 from resp.engine.scores.turns import survey
 from resp.engine.solvers.ceilings import hopeless_blocks
 
+COPIES = 16  # of its block, that the work holds for a step and for the one that it forces
+
 
 class Basis(IntEnum):
     """What a score rests on. ``details`` shows the name as its ``method``."""
@@ -229,11 +231,12 @@ def _profiles_along(problem: Problem, states: States, member: int) -> tuple[list
 
 
 def rows_per_chunk(problem: Problem) -> int:
-    """How many rows' actions fit in a few batches for the model."""
+    """How many rows' actions fit in memory, and in four batches for the model."""
     if len(problem) == 1:
         return 1
     settings = problem.settings
-    per_row = 1.0
+    per_row = 0.0
+    width = len(problem.applicants.names) + problem.classifier.width
     cells = problem.cells
     for block in problem.applicants.blocks:
         counts = [
@@ -241,7 +244,6 @@ def rows_per_chunk(problem: Problem) -> int:
         ]
         if settings.side_effects == "any" and len(counts) > 1:
             points = min(math.prod(count + 1 for count in counts), settings.score_limits.points)
-            per_row += points * len(counts)
-        else:
-            per_row += sum(counts)
-    return max(1, int(4 * problem.batch_size / per_row))
+            counts = [points] * len(counts)
+        per_row += sum(counts) * max(1 / 4, COPIES * len(block.columns) / width)
+    return max(1, int(problem.batch_size / max(per_row, 1 / 4)))

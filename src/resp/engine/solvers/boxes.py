@@ -37,7 +37,8 @@ def solve(best: Best, rows: Rows) -> None:
         _climb(best, rows)
     elif isinstance(best.goal, NoneApproved):
         aims = [Aim(np.inf, best.goal.branches, candidates=1)] * len(rows)
-        found, _, is_done = search_each(Table(best.options.margins), rows, aims)
+        found, opened, is_done = search_each(Table(best.options.margins), rows, aims)
+        best.goal.opened += int(opened.sum())
         best.is_proven[rows] = is_done & ~np.isin(rows, found.rows)
     else:
         _Search(best).run(rows)

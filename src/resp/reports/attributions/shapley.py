@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from resp.frames import as_frame
-from resp.models import LinearModel, Structure, read_model
+from resp.models import LinearModel, Structure, TreeModel, read_model
 from resp.models.classifier import DEFAULT_TARGET
 from resp.models.families import FAMILIES
 from resp.models.preprocessing import entry_for
@@ -102,14 +102,14 @@ def shap_values(
         by_input = (own - others.mean(axis=0)) * structure.weights
         return task.spread(by_input @ np.eye(len(task.columns))[column_of])
 
-    from resp.reports import tree_shapley  # woodelf is slow to load
+    from resp.reports import tree_shapley, tree_walks  # they load numba
 
-    # Without dummies both libraries give the same values, and shap is the faster on deep trees.
+    # Without dummies both ways give the same values, and shap is the faster on deep trees.
     leaves = np.count_nonzero(structure.left < 0)
     has_dummies = len(set(structure.inputs.column)) > len(set(column_of))
     is_deep = leaves > DEEP * len(structure.roots)
     suits_shap = leaves > EXACT_LEAVES or (is_deep and not has_dummies)
-    library = tree_shapley.by_shap if suits_shap else tree_shapley.by_woodelf
+    library = tree_shapley.by_shap if suits_shap else tree_walks.exact_values
     return task.spread(library(structure, own, others, column_of, len(task.columns)))
 
 
@@ -119,4 +119,9 @@ def _raw_score(task: Task) -> Structure | None:
     if entry_for(FAMILIES, scoring_steps(classifier)[-1]) is None or len(classifier.classes) != 2:
         return None
     sample = task.table.iloc[:: len(task.table) // ROWS_TO_CHECK_READING + 1]
-    return read_model(task.model, sample, classifier.target, None)
+    structure = read_model(task.model, sample, classifier.target, None)
+    if isinstance(structure, TreeModel):
+        from resp.reports.tree_walks import has_short_paths  # it loads numba
+
+        return structure if has_short_paths(structure) else None
+    return structure
