@@ -36,18 +36,22 @@ class Answers(NamedTuple):
 class Snapshot:
     """A model's answers at one moment. It raises a ``ModelError`` if the model gives none."""
 
-    def __init__(self, classifier: Classifier, points: pd.DataFrame) -> None:
+    def __init__(self, classifier: Classifier, points: pd.DataFrame, is_read: bool = False) -> None:
+        self._is_read = is_read
         self._classifier = classifier
         self.points = points
         self.answers = Answers.at(classifier, points)
         self._cut_off = self._own_cut_off()
 
     def is_outdated(self) -> bool:
+        approved, scores = self.answers
         try:
-            now = Answers.at(self._classifier, self.points)
+            if self._is_read:  # then its decisions follow from its scores and its cut-off
+                now = Answers(approved, self._classifier.score(self.points.copy()))
+            else:
+                now = Answers.at(self._classifier, self.points)
         except ModelError:
             return True
-        approved, scores = self.answers
         # Near a probability of 0 or 1, a large change in the model is a tiny one in the score.
         room = np.fmin(np.abs(scores), np.abs(1 - scores))
         slack = SCORE_ROUNDING * room + ROUNDING * np.abs(scores).max(initial=0)

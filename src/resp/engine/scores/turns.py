@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from resp.arrays import Array, Columns, Points, Rows, unroll
+from resp.arrays import Array, Columns, Points, Rows, places_among, unroll
 from resp.engine.options.lists import Lists
 from resp.engine.options.terms import Margins, Term, margins_of
 from resp.engine.problem.problem import Problem
 from resp.engine.problem.profiles import Profile
 from resp.engine.problem.sight import Look, ReadModel
 from resp.engine.search.table import APPROVED, DENIED, MIXED, TIE, Table
+from resp.models import TreeModel
 from resp.precision import EDGE_PRECISION, ROUNDING
 
 FINER = 64  # the parts into which a piece is cut, where a formula leaves its decision in doubt
@@ -80,16 +81,16 @@ def survey(problem: Problem, lines: Lines, profiles: list[Profile]) -> Survey:
     pieces = _cut_at_cells(lines, profiles)
     margins = _margins(problem, lines, profiles, pieces)
     tangled = pieces.line[:0]
-    is_sum = margins.model.trees is None and len(margins.terms) == 1
-    kinds = _sorted_by_gain(margins) if is_sum else _sorted_by_search(margins)
-    if len(margins.terms) > 1:
+    has_formula = len(margins.terms) > 1
+    kinds = _sorted_by_search(margins) if has_formula else _sorted_by_margin(margins)
+    if has_formula:
         pieces, kinds, tangled = _followed(problem, lines, profiles, pieces, kinds)
     # A mixed piece is kept apart on both sides, for the model itself to decide.
     changes = (kinds[1:] != kinds[:-1]) | (kinds[1:] == MIXED)
     at = np.flatnonzero(changes & (pieces.line[1:] == pieces.line[:-1])) + 1
     on = pieces.line[at]
     distance = pieces.low[at]
-    if is_sum and (rate := _rate(lines, profiles)) and (mixed := kinds == MIXED).any():
+    if not has_formula and (rate := _rate(lines, profiles)) and (mixed := kinds == MIXED).any():
         line = pieces.line[mixed]  # along a piece the margin is straight, so it crosses 0 once
         crossing = lines.at[line] - (margins.base[line] + margins.terms[0].level[mixed]) / rate
         on = np.append(on, line)
@@ -256,9 +257,20 @@ def _rate(lines: Lines, profiles: list[Profile]) -> float:
     return float(lines.speed @ [profile.slope for profile in profiles])
 
 
-def _sorted_by_gain(margins: Margins) -> Array:
+def _sorted_by_margin(margins: Margins) -> Array:
     (term,) = margins.terms
+    model = margins.model
     base = margins.base[term.lists.owner]
+    if model.trees:
+        from resp.engine.search.lines import sums_along  # it loads numba
+
+        assert isinstance(model.structure, TreeModel)
+        ranks, looks = (
+            np.ascontiguousarray(each, np.int32) for each in (margins.look.inputs, term.looks)
+        )
+        place = places_among(ranks.shape[1], term.inputs)
+        edges = np.append(term.lists.firsts, len(looks))
+        base += sums_along(model.trees.nodes, model.structure.value, ranks, place, looks, edges)
     tolerance = margins.tolerance[term.lists.owner]
     lower, upper = (base + gain for gain in term.gains)
     return np.where(lower > tolerance, APPROVED, np.where(upper < -tolerance, DENIED, MIXED))

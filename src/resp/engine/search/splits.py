@@ -49,9 +49,8 @@ def by_trees(layout: Layout, row: Row, leaves: Leaves, outcomes: Outcomes, box: 
     for tree, leaf in enumerate(outcomes.best):
         n_wishes = 0
         for axis in range(n_axes):
-            n_wishes += (leaves.low[leaf, axis] > least[axis]) + (
-                leaves.high[leaf, axis] < most[axis]
-            )
+            n_wishes += leaves.low[leaf, axis] > least[axis]
+            n_wishes += leaves.high[leaf, axis] < most[axis]
         share = np.float32((outcomes.stake[tree] + ROUNDING) / n_wishes)  # never 0
         for axis in range(n_axes):
             up[axis] += share if leaves.low[leaf, axis] > least[axis] else none
@@ -64,7 +63,8 @@ def by_trees(layout: Layout, row: Row, leaves: Leaves, outcomes: Outcomes, box: 
     chosen = -1
     conflict = 0.0
     for axis in range(n_axes):
-        size = min(up[axis], down[axis]) + dear[axis] + LONE_WISH * (up[axis] + down[axis])
+        lone = LONE_WISH * np.float64(up[axis] + down[axis])
+        size = min(up[axis], down[axis]) + dear[axis] + lone
         if size > conflict:
             chosen = axis
             conflict = size

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from resp.arrays import Array
-from resp.compiled import compiled, entry_point
+from resp.compiled import compiled, large_entry_point
 from resp.engine.search.boxes import (
     Box,
     all_follow,
@@ -48,7 +48,7 @@ class Candidate(NamedTuple):
     cost: float
 
 
-@entry_point
+@large_entry_point
 def search(
     nodes: Nodes, leaves: Leaves, layout: Layout, row: Row, aim: Aim
 ) -> tuple[Array, Array, Array, int, bool]:
@@ -148,7 +148,7 @@ def _candidate(layout: Layout, row: Row, box: Box, kind: int) -> Candidate:
     return Candidate(picks, kind, _total(box.least, layout.costs, layout.looks))
 
 
-@entry_point
+@large_entry_point
 def sort_line(nodes: Nodes, leaves: Leaves, layout: Layout, row: Row) -> Array:
     """The kind of each option in the first list, by halving that list with the same bounds.
 
@@ -187,7 +187,7 @@ def sort_line(nodes: Nodes, leaves: Leaves, layout: Layout, row: Row) -> Array:
     return kinds
 
 
-@entry_point
+@large_entry_point
 def outcomes_of(nodes: Nodes, leaves: Leaves, layout: Layout, row: Row) -> Outcomes:
     """What an integer program needs to know of the trees."""
     return reachable(nodes, leaves, layout, row, whole_box(row))
