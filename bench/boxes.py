@@ -28,7 +28,7 @@ MUTABLE = [
     "ExternalRiskEstimate", "PercentInstallTrades", "NumRevolvingTradesWBalance",
     "NumBank2NatlTradesWHighUtilization", "PercentTradesWBalance", "NetFractionInstallBurden",
 ]  # fmt: skip
-SEED, RUNS, PRICED_ROWS = 0, 5, 15
+SEED, N_SEEDS, RUNS, PRICED_ROWS = 0, 3, 5, 15
 
 Figures = dict[str, Any]
 
@@ -53,22 +53,22 @@ class Case(NamedTuple):
 
 
 @cache
-def build(name: str) -> Case:
+def build(name: str, seed: int = SEED) -> Case:
     """A case such as "xgb300-12". Special codes count as numbers, as the peers know no others."""
     kind, mutable = name.split("-")
     data = datasets.load_raw("heloc")
     X, y = data.drop(columns="RiskPerformance").astype(float), data["RiskPerformance"] == "Good"
     known = ~(X == -9).all(axis=1)
     X, y = X[known], y[known].astype(int)
-    boosted = {"learning_rate": 0.1, "random_state": SEED, "n_jobs": 1}
+    boosted = {"learning_rate": 0.1, "random_state": seed, "n_jobs": 1}
     model = {
         "lr": make_pipeline(StandardScaler(), LogisticRegression()),
         "xgb100": XGBClassifier(n_estimators=100, max_depth=4, **boosted),
         "xgb300": XGBClassifier(n_estimators=300, max_depth=6, **boosted),
-        "rf": RandomForestClassifier(100, max_depth=8, random_state=SEED),
+        "rf": RandomForestClassifier(100, max_depth=8, random_state=seed),
         "grown": RandomForestClassifier(100, random_state=SEED),
     }[kind].fit(X, y)
-    some = X.sample(400, random_state=SEED)
+    some = X.sample(400, random_state=seed)
     rows = some[model.predict(some) == 0][:100].reset_index(drop=True)
     # The 0.03 keeps a box's edge off the splits, which lie on whole numbers and halves.
     radius = ((X.std() / 2).round(1) + 0.03).where(X.columns.isin(MUTABLE[: int(mutable)]), 0.0)
@@ -92,8 +92,19 @@ def clocked(work: Callable[[], Any], runs: int = 1) -> tuple[float, Any]:
 
 
 def verdicts(name: str) -> Figures:
+    """The times of three seeds added up, with those of each under ``seeds``."""
+    runs = [_verdicts(build(name, seed), name) for seed in range(SEED, SEED + N_SEEDS)]
+    total = {
+        key: sum(run[key] for run in runs) for key in ("seconds", "search", "set_up", "unsettled")
+    }
+    peer = {
+        key: sum(run["peer"][key] for run in runs) for key in ("seconds", "set_up", "unsettled")
+    }
+    return total | {"peer": runs[0]["peer"] | peer, "seeds": runs}
+
+
+def _verdicts(case: Case, name: str) -> Figures:
     """Scores with verdicts, and the search alone on every row, against Veritas."""
-    case = build(name)
     peer = ask("veritas", case.job(case.rows) | {"runs": 3})
     set_up, explainer = clocked(case.explainer)
     explainer.explain(case.rows[:20])  # loads the compiled code

@@ -29,6 +29,7 @@ def main() -> None:
     import tables
     import targets
     import timing
+    import waits
     from environments import HERE, WORK
 
     from resp.errors import RespError
@@ -57,6 +58,7 @@ def main() -> None:
     parts |= {"grown": boxes.grown_forest, "width": serving.width, "start-up": timing.start_up}
     parts |= {f"families-{data}": partial(families.compare, data) for data in tables.RAW}
     parts |= {f"composed-{data}": partial(composed.compare, data) for data in tables.RAW}
+    parts |= {f"waits-{name}": partial(waits.compare, name) for name in waits.CASES}
     parts |= {f"outputs-{name}": partial(outputs.compare, name) for name in outputs.CASES}
 
     parser = argparse.ArgumentParser(description=__doc__)

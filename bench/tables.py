@@ -8,6 +8,7 @@ from typing import Any
 
 from boxes import CASES, PRICED_ROWS
 from composed import MUTABLE
+from environments import RELEASE
 from families import PLAIN, ROWS
 
 ESTIMATE = " (an estimate)"
@@ -21,6 +22,15 @@ ONE_BY_ONE = {
     "xgb300-6": "XGBoost, 300 trees, 6 continuous features",
     "heloc-LR": "Logistic regression, the paper's heloc",
     "heloc-XGB": "XGBoost, 300 trees, the paper's heloc",
+}
+WAITS = {
+    "heloc": "Boosting, raw heloc",
+    "givemecredit": "Boosting, raw givemecredit",
+    "forest": "Forest, raw heloc",
+    "wide": "Boosting, 200 features",
+    "levels-10": "A one-hot group of 10",
+    "levels-100": "A one-hot group of 100",
+    "first-call": "First call, 100 rows",
 }
 
 
@@ -39,6 +49,8 @@ def render(parts: dict[str, Any]) -> str:
         _families(parts),
         "## Composed models",
         _composed(parts),
+        "## Before and after `explain`",
+        _waits(parts),
         "## The machine",
         _machine(parts),
         "## Why scores differ from reachml's",  # last, since the page goes on with the causes
@@ -115,7 +127,7 @@ def _ratio_to_peer(peer: dict[str, Any], ours: float, unsettled: int) -> str:
 
 def _against_veritas(parts: dict[str, Any]) -> str:
     header = [
-        "Verdicts, 100 rows",
+        "Verdicts, 3 × 100 rows",
         "Veritas",
         "resp's search",
         "resp, with the scores",
@@ -162,7 +174,7 @@ def _against_ocean(parts: dict[str, Any]) -> str:
     notes.append(
         f"In a fully grown forest of 100 trees and {grown['leaves']:,} leaves, `cheapest()` takes "
         f"{_time(grown['seconds'])} for {grown['rows']} rows, and proves {grown['proven']} of them "
-        f"within the default `Budget`. The first use of a tree model compiles the search, which "
+        f"within the default `Budget`. To compile the search "
         f"takes {_time(start_up['compile'])}; a later process loads it in "
         f"{_time(start_up['load'])}."
     )
@@ -209,6 +221,29 @@ def _composed(parts: dict[str, Any]) -> str:
     ]
     table = _table(["Scores and verdicts, a denied row", *header], lines)
     return f"{table}\n\nIn brackets are the denials that are left undetermined."
+
+
+def _waits(parts: dict[str, Any]) -> str:
+    def line(label: str, case: str, step: str) -> list[str]:
+        part = parts[f"waits-{case}"]
+        now = part["now"][step]
+        if step == "regions":
+            label += f", covering {part['now']['covered']:.1%}"
+        if "before" not in part:
+            return [label, _time(now), "", ""]
+        return [label, _time(now), _time(part["before"][step]), _ratio(part["before"][step], now)]
+
+    steps = {"explain": "`explain`", "draft_notices": "Notices", "html_report": "Report"}
+    steps["regions"] = "Three regions"
+    lines = [
+        line(f"{label}: {steps[step]}", case, step)
+        for case, label in WAITS.items()
+        for step in steps
+        if step in parts[f"waits-{case}"]["now"]
+    ]
+    megabytes = parts["waits-levels-100"]["now"]["megabytes"]
+    table = _table(["Step", "resp", f"Release {RELEASE}", "Ratio"], lines)
+    return f"{table}\n\nWith 100 levels, `explain` holds at most {megabytes:.0f}&nbsp;MB."
 
 
 def _statuses(parts: dict[str, Any]) -> str:

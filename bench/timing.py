@@ -40,6 +40,7 @@ def load_everything() -> None:
     import resp
 
     importlib.import_module("cvxpy")
+    importlib.import_module("resp.compiled").SECONDS_AS_PYTHON = 0
     X = pd.DataFrame({"a": [0.0, 1, 5]})
     actions = resp.ActionSet({"a": resp.Real(max_increase=1, max_decrease=1)})
     resp.explain(DecisionTreeClassifier().fit(X, [0, 0, 1]), X, actions, progress=False)

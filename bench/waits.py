@@ -93,10 +93,11 @@ CASES: dict[str, Callable[[], Job]] = {
 }
 
 
-def compare(name: str, versions: tuple[str, ...] = ("now", "before")) -> dict[str, Any]:
+def compare(name: str) -> dict[str, Any]:
     made = CASES[name]()
     figures = {}
-    for version in versions:
+    # The earlier release needs many minutes for these, whose targets do not refer to it.
+    for version in ["now"] if name in ("wide", "levels-100") else ["now", "before"]:
         with tempfile.TemporaryDirectory() as empty:
             cache = {} if made["warm"] else {"NUMBA_CACHE_DIR": empty}
             figures[version] = ask_release(version == "before", made, os.environ | cache)

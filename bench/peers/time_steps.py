@@ -1,5 +1,7 @@
 """Time the steps of one job, with whichever resp is first on the path: ``SCRIPT JOB ANSWER``."""
 
+import contextlib
+import importlib
 import json
 import pickle
 import sys
@@ -35,7 +37,9 @@ def run(job: dict[str, Any], rows: Any) -> dict[str, float]:
 def main(job_path: str, answer_path: str) -> None:
     warnings.simplefilter("ignore")
     job = pickle.loads(Path(job_path).read_bytes())
-    if job["warm"]:  # imports, and the compiled search
+    if job["warm"]:  # imports, and the compiled search, which the release always compiles
+        with contextlib.suppress(ImportError):
+            importlib.import_module("resp.compiled").SECONDS_AS_PYTHON = 0
         light = [step for step in job["steps"] if step in ("explain", "draft_notices")]
         run(job | {"steps": light}, job["rows"][: job["warm"]])
     figures = run(job, job["rows"])

@@ -69,11 +69,12 @@ class _EntryPoint:
         self.seconds_as_python = seconds_as_python
         with suppress(RuntimeError):  # no folder can be written
             self._route = numba.njit(function, cache=True, **options)
-            if numba.config.DISABLE_JIT or self._is_cached():
+            if self._route is function or self._is_cached():  # as with NUMBA_DISABLE_JIT
                 self.seconds_as_python = 0
 
     def _is_cached(self) -> bool:
-        return any(Path(self._route.stats.cache_path).glob(f"*{self._function.__qualname__}*.nbi"))
+        folder = Path(str(self._route.stats.cache_path))
+        return any(folder.glob(f"*{self._function.__qualname__}*.nbi"))
 
     def __call__(self, *arguments: Any) -> Any:
         if self.seconds_as_python > 0:

@@ -206,3 +206,29 @@ def test_an_edit_beside_a_compiled_function_outdates_the_cache(tmp_path):
     before = run(code)
     (tmp_path / "helper.py").write_text("LIMIT = 2")
     assert run(code) != before
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_search_gives_the_same_as_python_compiled_and_when_it_changes_over(seed, monkeypatch):
+    from resp.engine.search import tree_search
+
+    def answers(seconds):
+        for kernel in (tree_search.search, tree_search.sort_line):
+            monkeypatch.setattr(kernel, "seconds_as_python", seconds)
+        model = lenders.fitted(["xgboost", "forest", "logistic"][seed])
+        result = resp.explain(model, X[:60], ACTIONS, **POLICY)
+        tables = result.evidence, result.details, result.counterfactuals, result.cheapest()
+        return [table.to_csv() for table in (*tables, result.obstacles(X))]
+
+    assert answers(1e9) == answers(0) == answers(0.01)
+    assert tree_search.search.seconds_as_python <= 0
+
+
+def test_a_large_function_is_compiled_only_once_python_is_too_slow(tmp_path):
+    (tmp_path / "kernel.py").write_text(DOUBLE.replace("entry_point", "large_entry_point"))
+    start = f"sys.path.append({str(tmp_path)!r}); from kernel import double; "
+    has_time = "double(1); print(double.seconds_as_python > 0)"
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    assert run(start + has_time, **cache) == ["True"] and not list(tmp_path.rglob("*.nbi"))
+    run(start + "double.seconds_as_python = 1e-9; double(1); double(1)", **cache)
+    assert run(start + has_time, **cache) == ["False"]

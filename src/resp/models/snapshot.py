@@ -8,6 +8,8 @@ import pandas as pd
 from resp.arrays import Array
 from resp.errors import ModelError
 from resp.models.classifier import Classifier
+from resp.models.families import FAMILIES
+from resp.models.preprocessing import entry_for
 from resp.precision import ROUNDING, SCORE_ROUNDING
 
 DEPENDS_ON_BATCH = (
@@ -24,8 +26,10 @@ class Answers(NamedTuple):
     scores: Array
 
     @classmethod
-    def at(cls, classifier: Classifier, points: pd.DataFrame) -> "Answers":
+    def at(cls, classifier: Classifier, points: pd.DataFrame, with_decisions: bool) -> "Answers":
         scores = classifier.score(points.copy())  # a model may work in place
+        if not with_decisions:
+            return cls(scores[:0], scores)
         if not classifier.has_scores:
             return cls(scores > 0, scores)
         if classifier.threshold is None and classifier.min_points is None:
@@ -37,32 +41,31 @@ class Snapshot:
     """A model's answers at one moment. It raises a ``ModelError`` if the model gives none."""
 
     def __init__(self, classifier: Classifier, points: pd.DataFrame, is_read: bool = False) -> None:
-        self._is_read = is_read
         self._classifier = classifier
         self.points = points
-        self.answers = Answers.at(classifier, points)
+        # Such a model's decisions follow from its scores and its cut-off, row by row.
+        self._is_bare = entry_for(FAMILIES, classifier.model) is not None
+        self._needs_decisions = not (is_read or self._is_bare)
+        self.answers = Answers.at(classifier, points, is_read or self._needs_decisions)
         self._cut_off = self._own_cut_off()
 
     def is_outdated(self) -> bool:
-        approved, scores = self.answers
         try:
-            if self._is_read:  # then its decisions follow from its scores and its cut-off
-                now = Answers(approved, self._classifier.score(self.points.copy()))
-            else:
-                now = Answers.at(self._classifier, self.points)
+            now = Answers.at(self._classifier, self.points, self._needs_decisions)
         except ModelError:
             return True
+        approved, scores = self.answers
         # Near a probability of 0 or 1, a large change in the model is a tiny one in the score.
         room = np.fmin(np.abs(scores), np.abs(1 - scores))
         slack = SCORE_ROUNDING * room + ROUNDING * np.abs(scores).max(initial=0)
         same_scores = not (np.abs(now.scores - scores) > slack).any()
-        same_decisions = np.array_equal(now.approved, approved)
+        same_decisions = not self._needs_decisions or np.array_equal(now.approved, approved)
         return not (same_decisions and same_scores and self._own_cut_off() == self._cut_off)
 
     def depends_on_batch(self) -> bool:
         """Alone, a row is its batch's mean and its top. The lowest score, or a gap, shows that."""
         scores = self.answers.scores
-        if len(scores) < 2:
+        if len(scores) < 2 or self._is_bare:
             return False
         # Another size of batch may add up in another order, and in single precision.
         slack = 1_000 * SCORE_ROUNDING * np.abs(scores).max()
