@@ -98,7 +98,10 @@ def outputs(
             if low < high:
                 new = some.new[low - begin : high - begin]
                 points[low - first : high - first, some.columns] = new
-        answers[first:last] = question(problem.frame(rows[first:last], points))
+        # A row's points take like paths through trees, and that is faster when they come together.
+        order = rows[first:last].argsort(kind="stable")
+        frame = problem.frame(rows[first + order], points.T.take(order, axis=1).T)
+        answers[first + order] = question(frame)
     return np.split(answers, ends[:-1])
 
 

@@ -26,7 +26,7 @@ def list_on_grid(
         # Pruning comes after growth, so the grid gets room to exceed the limit for a moment.
         sizes = np.bincount(state, n_steps[state, j] + 1, len(states))
         too_large |= sizes > max(2 * limit, 1000)
-        if len(states) > 1 and sizes[~too_large].sum() * own.shape[1] > CELLS_AT_ONCE:
+        if len(states) > 1 and sizes[~too_large].sum() * own.shape[1] > CELLS_AT_ONCE / 2:
             return _in_halves(states, limit, only)
         state, own = state[~too_large[state]], own[~too_large[state]]
 

@@ -20,8 +20,6 @@ from resp.engine.scores.stretches import Stretches, WideFeature
 from resp.engine.scores.turns import survey
 from resp.engine.solvers.ceilings import hopeless_blocks
 
-COPIES = 16  # of its block, that the work holds for a step and for the one that it forces
-
 
 class Basis(IntEnum):
     """What a score rests on. ``details`` shows the name as its ``method``."""
@@ -235,7 +233,7 @@ def rows_per_chunk(problem: Problem) -> int:
     if len(problem) == 1:
         return 1
     settings = problem.settings
-    per_row = 0.0
+    per_row = 1.0
     width = len(problem.applicants.names) + problem.classifier.width
     cells = problem.cells
     for block in problem.applicants.blocks:
@@ -245,5 +243,6 @@ def rows_per_chunk(problem: Problem) -> int:
         if settings.side_effects == "any" and len(counts) > 1:
             points = min(math.prod(count + 1 for count in counts), settings.score_limits.points)
             counts = [points] * len(counts)
-        per_row += sum(counts) * max(1 / 4, COPIES * len(block.columns) / width)
-    return max(1, int(problem.batch_size / max(per_row, 1 / 4)))
+        # Each action holds its whole block, and a step can force each other feature.
+        per_row += sum(counts) * max(1, len(block.columns) ** 2 / width)
+    return max(1, int(4 * problem.batch_size / per_row))
