@@ -122,6 +122,9 @@ def _guesses(table: Array, is_part: Array) -> Iterator[_Guess]:
             gaps = np.abs(given[rows[:count, None], left] - stored[:count])
             hits = gaps <= slack[:count]
             left = left[3 * (gaps > slack[:count]).sum(axis=0) <= hits.sum(axis=0)]
+        # The zeros count too, or any ratio near 1 would pass for a flag.
+        gaps = np.abs(given[:, left] - probes[target, :, None]) - tolerance[target, :, None]
+        left = left[3 * (gaps > 0).sum(axis=0) <= (gaps <= 0).sum(axis=0)]
         for parts in (a, b) if len(left) else ():  # a near copy of one part fits many formulas
             is_unlike = np.abs(probes[parts[left]][:, rows].T - stored) > slack
             is_hit = np.abs(given[rows[:, None], left] - stored) <= slack

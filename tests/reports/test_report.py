@@ -118,6 +118,14 @@ def test_an_obstacle_has_the_lenders_label_and_unit_and_the_median_need():
     assert "Pay 3100% of the fixed 2,000 DM 3,000 DM1,000 DM more" in text
 
 
+def test_an_obstacle_that_some_lack_and_others_have_too_little_of():
+    past = pd.DataFrame({"income": [None, 1, 2, 8, 9] * 4})
+    tree = DecisionTreeClassifier().fit(past, past["income"] > 5)
+    actions = resp.ActionSet({"income": resp.Integer(min=0, max=9, mutable=False)})
+    text = Page(html_report(resp.explain(tree, past, actions, target=True))).text
+    assert "income 12100% of the fixed 1 65 more" in text
+
+
 @pytest.mark.parametrize(("width", "is_shown"), [(5, True), (6, False)])
 def test_a_rule_is_shown_only_if_it_is_short(width, is_shown):
     names = [f"x{at}" for at in range(width)]

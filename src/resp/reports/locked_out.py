@@ -91,7 +91,9 @@ def _obstacle(phrases: Phrases, factor: str, people: list[Need]) -> Obstacle:
     values = [
         (phrases.held(needs, row), phrases.held(needs, {**row, **needs})) for row, needs in people
     ]
-    kinds = [np.sign(distance) or pair for distance, pair in zip(distances, values, strict=True)]
+    kinds = [
+        distance > 0 if distance else pair for distance, pair in zip(distances, values, strict=True)
+    ]
     ((commonest, _),) = Counter(kinds).most_common(1)
     alike = sorted((abs(distances[at]), at) for at, kind in enumerate(kinds) if kind == commonest)
     _, typical = alike[len(alike) // 2]
