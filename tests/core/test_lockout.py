@@ -413,3 +413,9 @@ def test_the_work_for_regions_has_a_limit_that_k_does_not_move(monkeypatch):
     many = result.regions(40)
     assert 100_000 < max(spent) < 5 * 30_000 + 48 * confined.MOST_BRANCHES
     assert [each.conditions for each in result.regions(1)] == [many[0].conditions]
+
+
+def test_a_count_that_is_stored_as_a_float_needs_a_whole_value():
+    X = pd.DataFrame({"savings": 0, "late": [0.0, 1, 2, np.nan]})
+    result = resp.explain(DecisionTreeClassifier().fit(X, [1, 0, 0, 0]), X[1:3], SAVE)
+    assert result.obstacles(X)["needs"].tolist() == [{"late": 0}] * 2

@@ -235,6 +235,8 @@ class Phrases:
         """A distance other than 0, in English."""
         ((name, value),) = new.items()
         size = self._numeric_step(name, row[name], value)[1]["change"]
+        if self._words(name).percent:  # "20% less" would read as a fifth less
+            size = size.replace("%", " points")
         return f"{size} {'more' if value > row[name] else 'less'}"
 
     def follows(self, part: str, after: Row) -> str:

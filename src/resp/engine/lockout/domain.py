@@ -44,6 +44,7 @@ class Domain:
     cuts : for each derived feature, the values at which the model or a knock-out changes.
     can_be_missing : for each feature, whether some row has no value for it.
     has_codes : for each feature, whether it can be missing or special.
+    counts : the features that hold only whole numbers in the reference, whatever their dtype.
     columns : the features on which a region can have a condition.
     is_category : for each feature, whether its levels have no order.
     """
@@ -72,7 +73,10 @@ class Domain:
         # A row may lie outside the bounds, and a column may hold nothing but missing values.
         self.low = np.fmin(bounds[0], seen[0])
         self.high = np.fmax(bounds[1], seen[1])
+        self.counts: list[str] = []
         if reference is not None:
+            numbers = reference.select_dtypes("number")
+            self.counts = numbers.columns[(numbers.fillna(0) % 1 == 0).all()].tolist()
             usual = [_usual_range(reference.get(name), features[name]) for name in self.names]
             self.low, self.high = np.where(np.isnan(bounds), np.transpose(usual), bounds)
         self.low, self.high = np.nan_to_num(

@@ -222,7 +222,8 @@ class _Trial:
         needs: list[dict[str, Any]] = [{} for _ in freed]
         if not len(rows := np.flatnonzero(freed.any(axis=1))):
             return needs
-        problem = self._loosened(rows, freed[rows])
+        decimals = tuple((name, 0) for name in self.domain.counts)
+        problem = self._loosened(rows, freed[rows]).with_settings(decimals=decimals)
         chunks = [best(options, AnyApproved()) for _, options in options_in_chunks(problem)]
         known = np.vstack([found.points for found in chunks])
         no_singles = known, np.zeros(len(rows), dtype=bool)

@@ -3,8 +3,9 @@
 import numpy as np
 
 from resp.arrays import Array
-from resp.engine.blocks.block_rules import CELLS_AT_ONCE
 from resp.engine.blocks.states import States
+
+MOST_CELLS = 200_000  # of several states' grid, which pruning holds some ten times over
 
 
 def list_on_grid(
@@ -26,7 +27,7 @@ def list_on_grid(
         # Pruning comes after growth, so the grid gets room to exceed the limit for a moment.
         sizes = np.bincount(state, n_steps[state, j] + 1, len(states))
         too_large |= sizes > max(2 * limit, 1000)
-        if len(states) > 1 and sizes[~too_large].sum() * own.shape[1] > CELLS_AT_ONCE / 2:
+        if len(states) > 1 and sizes[~too_large].sum() * own.shape[1] > MOST_CELLS:
             return _in_halves(states, limit, only)
         state, own = state[~too_large[state]], own[~too_large[state]]
 
