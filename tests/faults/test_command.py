@@ -46,7 +46,7 @@ def writes_results_and_report(model):
         (job.table("results.csv").decision == "approved").to_numpy() == model.predict(past[:100])
     ).all()
     assert "no region can be proved" in job.text("report.html")
-    assert "Commonest obstacles" in job.text("report.html")
+    assert "What holds them back" in job.text("report.html")
 
 
 def test_report_with_a_clipping_scaler():
@@ -221,7 +221,7 @@ def test_a_stored_column_that_does_no_harm():
 
 
 def test_the_results_outlive_any_fault_in_the_report(monkeypatch):
-    monkeypatch.setattr(resp.Result, "regions", lambda *_: 1 / 0)
+    monkeypatch.setattr(resp.Result, "_obstacles", lambda *_: 1 / 0)
     job = Job(LogisticRegression().fit(PAST, GOOD), EVERYONE, ONE_STEP_EACH, PAST[:300])
     job.run("--target 1 --out results.csv --letters letters.html --report report.html")
     assert job.refused("ZeroDivisionError") and job.written_to()

@@ -33,8 +33,8 @@ def test_the_letters_use_the_lenders_words_and_list_the_tables_options(data):
     assert notices.reasons["text"].str.endswith(".").all() and (notices.reasons["code"] != "").all()
     assert not notices.changes["text"].str.contains(":").any()
     listed = table.filter(regex="^change_|joint_change").stack().dropna()
-    assert listed.tolist() == notices.changes["text"].tolist()
-    assert listed.index.get_level_values(0).tolist() == notices.changes["row"].tolist()
+    in_table = zip(listed.index.get_level_values(0), listed, strict=True)
+    assert sorted(in_table) == sorted(notices.changes[["row", "text"]].itertuples(index=False))
 
 
 def test_a_misspelt_model_is_named():

@@ -27,7 +27,7 @@ class Agreement:
     def __init__(self, classifier: Classifier, structure: Structure, points: pd.DataFrame) -> None:
         self._classifier = classifier
         self._structure = structure
-        self.snapshot = Snapshot(classifier, points, is_read=True)
+        self.snapshot = Snapshot(classifier, points, checks_a_reading=True)
         self._bounds = self._margin_bounds(points)
 
     def holds(self) -> bool:

@@ -40,18 +40,20 @@ class Answers(NamedTuple):
 class Snapshot:
     """A model's answers at one moment. It raises a ``ModelError`` if the model gives none."""
 
-    def __init__(self, classifier: Classifier, points: pd.DataFrame, is_read: bool = False) -> None:
+    def __init__(
+        self, classifier: Classifier, points: pd.DataFrame, checks_a_reading: bool = False
+    ) -> None:
         self._classifier = classifier
         self.points = points
-        # Such a model's decisions follow from its scores and its cut-off, row by row.
-        self._is_bare = entry_for(FAMILIES, classifier.model) is not None
-        self._needs_decisions = not (is_read or self._is_bare)
-        self.answers = Answers.at(classifier, points, is_read or self._needs_decisions)
+        self._was_bare = _is_bare(classifier)
+        self.answers = Answers.at(classifier, points, checks_a_reading or not self._was_bare)
         self._cut_off = self._own_cut_off()
 
     def is_outdated(self) -> bool:
+        if self._was_bare and not _is_bare(self._classifier):
+            return True
         try:
-            now = Answers.at(self._classifier, self.points, self._needs_decisions)
+            now = Answers.at(self._classifier, self.points, not self._was_bare)
         except ModelError:
             return True
         approved, scores = self.answers
@@ -59,13 +61,13 @@ class Snapshot:
         room = np.fmin(np.abs(scores), np.abs(1 - scores))
         slack = SCORE_ROUNDING * room + ROUNDING * np.abs(scores).max(initial=0)
         same_scores = not (np.abs(now.scores - scores) > slack).any()
-        same_decisions = not self._needs_decisions or np.array_equal(now.approved, approved)
+        same_decisions = self._was_bare or np.array_equal(now.approved, approved)
         return not (same_decisions and same_scores and self._own_cut_off() == self._cut_off)
 
     def depends_on_batch(self) -> bool:
         """Alone, a row is its batch's mean and its top. The lowest score, or a gap, shows that."""
         scores = self.answers.scores
-        if len(scores) < 2 or self._is_bare:
+        if len(scores) < 2 or self._was_bare:
             return False
         # Another size of batch may add up in another order, and in single precision.
         slack = 1_000 * SCORE_ROUNDING * np.abs(scores).max()
@@ -81,3 +83,9 @@ class Snapshot:
         """A cut-off can move too little for any of the points to show it."""
         has_one = self._classifier.has_scores and len(self._classifier.classes) == 2
         return self._classifier.scale() if has_one else None
+
+
+def _is_bare(classifier: Classifier) -> bool:
+    """A known estimator by itself scores row by row, and decides by that score and its cut-off."""
+    model = classifier.model
+    return hasattr(model, "get_params") and entry_for(FAMILIES, model) is not None

@@ -31,7 +31,8 @@ def results_table(
     k : int
         The most reasons to give.
     groups, wording, margin
-        As in :func:`draft_notices`, which then lists the same changes in the same words.
+        As in :func:`draft_notices`, which then lists the same changes in the same words, from
+        the easiest.
 
     Returns
     -------
