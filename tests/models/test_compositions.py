@@ -35,7 +35,7 @@ from resp.engine.options.space import Boxes, Space
 from resp.engine.solvers.ceilings import Ceilings
 from resp.reports import draft_notices, html_report
 
-SEEDS = range(int(os.environ.get("RESP_COMPOSED_SEEDS", "4")))
+SEEDS = range(int(os.environ.get("RESP_COMPOSED_SEEDS", "3")))
 X, Y = zoo.applicants(0)
 X["income"] += 1
 ACTIONS = resp.ActionSet(

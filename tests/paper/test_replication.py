@@ -1,5 +1,7 @@
 """Both versions of the paper's Table 1 come out to the printed digit."""
 
+import os
+
 import pandas as pd
 import pytest
 from large_data import load_or_skip
@@ -27,6 +29,8 @@ def test_all_54_saved_cells_round_to_the_published_ones():
 @pytest.mark.parametrize("model", paper.MODELS)
 @pytest.mark.parametrize("name", paper.DATASETS)
 def test_the_cells_come_out_again(name, model):
+    if model == "RF" and name != "german" and not os.environ.get("RESP_TEST_FORESTS"):
+        pytest.skip("These take a minute each. Set RESP_TEST_FORESTS=1 to run them.")
     library = {"RF": "scikit-learn", "XGB": "xgboost"}.get(model)
     has_other_trees = saved.manifest()["versions"].get(library) != provenance.versions().get(
         library

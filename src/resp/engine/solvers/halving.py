@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import logit
 
 from resp.arrays import Array, Rows, unroll
-from resp.engine.goals import Best, Cheapest, Highest
+from resp.engine.goals import TOO_LOOSE, Best, Cheapest, Highest
 from resp.engine.options.space import Boxes, Space
 from resp.engine.problem.asking import Changes, ask_about, outputs
 from resp.engine.problem.composed import Composed, Refused
@@ -19,6 +19,7 @@ from resp.engine.solvers.ceilings import Ceilings
 from resp.precision import GAP_PRECISION, LARGEST_DERIVED, LONG_ROUNDING
 
 HALVES_AT_ONCE = 16_384
+MOST_ROUNDS = 200  # of one row: beside a zero denominator, a box could shrink a thousand times
 GROWTH = 4  # each round, a row adds up to this part of the work that it has had
 FOUND = "Found by halving boxes of steps."
 DISAGREES = "At this row, the model's answers differ from those we read."
@@ -94,11 +95,14 @@ class _Search:
         is_sure[rows] = self.ceilings.agrees(rows)
         best.doubt(rows[~is_sure[rows]], DISAGREES)
         waiting = waiting.take(is_sure[waiting.rows])
+        rounds = np.zeros_like(self.spent)
         while len(waiting.rows):
             now, later = self._next(waiting)
+            rounds[now.rows] += 1
             both = _Open(*map(np.concatenate, zip(later, self._halved(now), strict=True)))
             waiting = self._worthwhile(both)
             is_spent = self.spent[waiting.rows] >= self.problem.budget.nodes
+            is_spent |= rounds[waiting.rows] >= MOST_ROUNDS
             is_sure[waiting.rows[is_spent]] = False
             waiting = waiting.take(~is_spent)
 
@@ -110,6 +114,8 @@ class _Search:
                 best.doubt(
                     row, f"The boxes were searched up to Budget.nodes = {nodes:,}: raise it."
                 )
+            elif rounds[row] >= MOST_ROUNDS:
+                best.doubt(row, TOO_LOOSE)
         best.is_proven[rows] |= is_sure[rows]
 
     def _bounded(self, boxes: Boxes) -> _Open:
