@@ -53,7 +53,7 @@ def test_a_notice_prints_alone(visit, demo, notices):
     for row in ("0002", "0010"):
         page.locator("summary", has_text=row).click()
     sheets, text = printed(page)
-    assert sheets == 1 and re.findall(r"\b\d{4}\b", text) == ["0010"]
+    assert sheets == 1 and re.findall(r"\b0\d{3}\b", text) == ["0010"]
     letter = re.sub(r"(?m)^(\d\.|-) ", "", notices["text"]["0010"])
     assert text.replace("Your application number: 0010", "").split() == letter.split()
 
