@@ -169,21 +169,21 @@ class Composition:
         """Steps that keep the columns apart only lengthen the encoder. Others end it."""
         for step in steps:
             if _is_affine(step):
-                feed = _Feed.of(self._folded(step, feed), step.transform(feed.output()))
+                output = step.transform(feed.output())
+                feed = _Feed.of(self._folded(step, feed, epsilon_of(np.asarray(output))), output)
             elif is_exactly(step, "sklearn.compose.ColumnTransformer") and _holds_affine(step):
                 feed = _Feed.of(self._side_by_side(step, feed), step.transform(feed.output()))
             else:
                 feed = feed.then(step)
         return feed
 
-    def _folded(self, step: Any, feed: _Feed) -> Part:
+    def _folded(self, step: Any, feed: _Feed, epsilon: float) -> Part:
         width = len(feed.encoder.columns)
         probes = np.vstack([np.zeros(width), FAR * np.eye(width)])
         names = getattr(step, "feature_names_in_", None)
         seen = as_float64(
             step.transform(probes if names is None else pd.DataFrame(probes, None, names))
         )
-        epsilon = epsilon_of(np.asarray(step.transform(feed.output())))
         return self._affine(self._part(feed), (seen[1:] - seen[0]) / FAR, seen[0], epsilon)
 
     def _side_by_side(self, transformer: Any, feed: _Feed) -> Part:

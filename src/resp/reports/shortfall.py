@@ -61,14 +61,15 @@ def shortfalls(
     if 2 ** len(factors) * len(pool.reference) <= EXACT_HYBRIDS:
         values = _enumerated(scales[0], pool, progress)
         return _spread(pool, values, np.zeros_like(values), "exact Shapley")
-    if trees is not None and _suits_exact_values(_tree_model(trees, pool)[0]):
-        from resp.reports.tree_walks import exact_values  # it loads numba
+    if trees is not None:
+        from resp.reports.tree_walks import exact_values, has_short_paths  # it loads numba
 
         model, factor_of = _tree_model(trees, pool)
-        values = -exact_values(
-            model, trees.inputs(applicants), trees.inputs(reference), factor_of, pool.d
-        )
-        return Shortfalls(values, _rounding(values), "exact Shapley")
+        if np.sum(model.left < 0) <= EXACT_LEAVES and has_short_paths(model):
+            values = -exact_values(
+                model, trees.inputs(applicants), trees.inputs(reference), factor_of, pool.d
+            )
+            return Shortfalls(values, _rounding(values), "exact Shapley")
     starts, orders = _walks(pool, np.random.default_rng(seed))
     drops = (
         _drops(scales[0], pool, starts, orders, progress)
@@ -94,12 +95,6 @@ def _spread(pool: Pool, values: np.ndarray, noise: np.ndarray, how: str) -> Shor
 
 def _rounding(values: np.ndarray) -> np.ndarray:
     return 1e-6 * np.abs(values).max(axis=1, keepdims=True) + np.full(values.shape, 1e-12)
-
-
-def _suits_exact_values(model: TreeModel) -> bool:
-    from resp.reports.tree_walks import has_short_paths  # it loads numba
-
-    return int(np.sum(model.left < 0)) <= EXACT_LEAVES and has_short_paths(model)
 
 
 def _tree_model(read: ReadModel, pool: Pool) -> tuple[TreeModel, list[int]]:

@@ -65,9 +65,8 @@ def exact_values(
 def _add_leaves(trees: Trees, n_levels: int, inputs: Array, chances: Array, values: Array) -> None:
     """Walk down each tree with all rows, in groups that fail the same tests on the way.
 
-    So the time grows with the applicants plus the reference rows, and not with their product, as
-    in the package woodelf. A group's bits in ``failed`` stand for the factors
-    in ``path``.
+    As in the package woodelf, the time then grows with the applicants plus the reference rows, and
+    not with their product. A group's bits in ``failed`` stand for the factors in ``path``.
     """
     group = np.zeros((n_levels, inputs.shape[1]), np.uint32)
     failed = np.zeros((n_levels, inputs.shape[1]), np.int64)

@@ -67,14 +67,17 @@ class Door:
         self._cuts: dict[str, tuple[Array, Array]] = {}  # with the limits that they lie within
 
     def bounds(
-        self, applicants: Applicants, ranges: Ranges, corners: pd.DataFrame, tables: list[Table]
+        self,
+        applicants: Applicants,
+        ranges: Ranges,
+        corners: pd.DataFrame,
+        reads: Array,
+        tables: list[Table],
     ) -> Bounds:
         """``corners`` holds the low corner of each box, and then the high one of each."""
         at_low, at_high = np.split(self._seen(applicants, corners), 2)
         low = np.minimum(at_low, at_high)
         high = np.maximum(at_low, at_high)
-        reads = np.array([np.isin(applicants.names, each.sources) for each in self.origins])
-        reads = reads.reshape(len(self.origins), len(applicants.names)).T.astype(np.float32)
         # An infinity marks a missing value, as of a logarithm: then the other end says nothing.
         is_unknown = (np.isinf(low) | np.isinf(high)) & (ranges.varies @ reads > 0)
         is_unknown |= ranges.may_be_missing @ reads > 0
@@ -83,6 +86,11 @@ class Door:
             low[:, table.inputs] = np.fmin(low[:, table.inputs], least)
             high[:, table.inputs] = np.fmax(high[:, table.inputs], most)
         return Bounds(np.where(is_unknown, -np.inf, low), np.where(is_unknown, np.inf, high))
+
+    def reads(self, applicants: Applicants) -> Array:
+        """For each feature and input, 1 if the input is made from the feature."""
+        reads = np.array([np.isin(applicants.names, each.sources) for each in self.origins])
+        return reads.reshape(len(self.origins), len(applicants.names)).T.astype(np.float32)
 
     def tables(self, applicants: Applicants, values: Mapping[str, Array]) -> list[Table]:
         """For the inputs that are not monotone, given all that their features can be."""

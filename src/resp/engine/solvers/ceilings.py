@@ -33,7 +33,6 @@ class Ceilings:
         self.model = problem.composed
         self.needed = self.model.composition.cut_off + problem.classifier.margin
         self._space = space
-        self._rows = rows
         self._applicants = applicants = problem.applicants
         self._fails_at_start = problem.classifier.fails(problem.frame(np.arange(len(problem))))
 
@@ -96,6 +95,10 @@ class Ceilings:
         }
 
     @cached_property
+    def _reads(self) -> list[Array]:
+        return [door.reads(self._applicants) for door in self.model.doors]
+
+    @cached_property
     def _tables(self) -> list[list[Table]]:
         """A step function is called at the end of each of its cells."""
         values = dict(self._values)
@@ -112,8 +115,8 @@ class Ceilings:
         points = np.vstack([ranges.low, ranges.high])
         corners = applicants.frame_at(np.tile(ranges.rows, 2), points, classifier.reads)
         entrances = [
-            door.bounds(applicants, ranges, corners, tables)
-            for door, tables in zip(self.model.doors, self._tables, strict=True)
+            door.bounds(applicants, ranges, corners, reads, tables)
+            for door, reads, tables in zip(self.model.doors, self._reads, self._tables, strict=True)
         ]
         floor, ceiling = self.model.composition.bounds(entrances)
         # No bound can rule out a tie, such as half of a forest's votes. The model itself can.
