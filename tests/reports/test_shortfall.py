@@ -1,6 +1,7 @@
 """Each route to the shortfall is compared with Shapley's definition, written out plainly."""
 
 import itertools
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -103,3 +104,18 @@ def test_trees_give_the_values_that_asking_the_model_gives(seed, monkeypatch):
     )
     monkeypatch.setattr(shortfall, "EXACT_HYBRIDS", 10**6)
     np.testing.assert_allclose(exact.values, shortfalls(*arguments).values, atol=1e-9)
+
+
+def test_a_wide_scorecard_is_taken_apart_within_the_memory_budget():
+    """All hybrids of one factor, held at once, would take 200 MB."""
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(2_000, 80))).add_prefix("x")
+    factors = {name: [name] for name in X}
+    tracemalloc.start()
+    try:
+        found = shortfalls([lambda rows: rows.to_numpy().sum(axis=1)], X, X, factors, cells=100_000)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert found.how == "additive"
+    np.testing.assert_allclose(found.values, X.mean() - X, atol=1e-9)
+    assert peak < 30 * 2**20

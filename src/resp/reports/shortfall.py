@@ -110,15 +110,9 @@ def _additive(score: Score, pool: Pool, rng: np.random.Generator) -> np.ndarray 
     start = pool.reference[0]
 
     def points(sources: np.ndarray) -> np.ndarray | None:
-        alone: list[np.ndarray] = []  # the start row, with one factor set to each of its values
-        places = []
-        for j in range(d):
-            first, place = distinct([pool.codes[sources[:, j], j]])
-            places.append(place + sum(map(len, alone)))
-            alone.append(np.where(np.arange(d) == j, sources[first], start))
-        scores = pool.score(score, np.vstack([*alone, sources, np.full(d, start)]))
-        scores = scores[:-1] - scores[-1]
-        parts, totals = scores[np.column_stack(places)], scores[-len(sources) :]
+        scores = pool.score(score, np.vstack([sources, np.full(d, start)]))
+        totals = scores[:-1] - scores[-1]
+        parts = _one_factor_at_a_time(score, pool, start, sources) - scores[-1]
         adds_up = np.abs(parts.sum(axis=1) - totals).max() <= 1e-5 * np.abs(parts).max()
         return parts if adds_up else None
 
@@ -126,6 +120,24 @@ def _additive(score: Score, pool: Pool, rng: np.random.Generator) -> np.ndarray 
         return None
     own = points(pool.whole(np.arange(n)))
     return None if own is None else pool.weights @ own[pool.reference] - own[pool.applicants]
+
+
+def _one_factor_at_a_time(score: Score, pool: Pool, start: int, sources: np.ndarray) -> np.ndarray:
+    """For each cell of ``sources``, the start row's score with just that factor from that row."""
+    donors: list[np.ndarray] = []  # for each factor, a row with each of its values
+    places = []
+    for j in range(pool.d):
+        first, place = distinct([pool.codes[sources[:, j], j]])
+        places.append(place + sum(map(len, donors)))
+        donors.append(sources[first, j])
+    factor = np.repeat(np.arange(pool.d), list(map(len, donors)))
+    donor = np.concatenate(donors)
+    size = max(1, pool.cells // pool.d)
+    scores = []
+    for at in range(0, len(donor), size):
+        is_taken = factor[at : at + size, None] == np.arange(pool.d)
+        scores.append(pool.score(score, np.where(is_taken, donor[at : at + size, None], start)))
+    return np.concatenate(scores)[np.column_stack(places)]
 
 
 def _enumerated(score: Score, pool: Pool, progress: bool | None) -> np.ndarray:
