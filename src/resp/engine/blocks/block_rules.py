@@ -27,6 +27,7 @@ class BlockRules(RuleSet):
         self, features: Mapping[str, Feature], constraints: Sequence[Constraint], frozen: Array
     ) -> None:
         super().__init__(features, constraints, frozen)
+        self.constraints = constraints
         # If so, every step within a feature's range is allowed.
         self.are_only_bounds = not constraints and not any(f.special for f in self.features)
         rules = self.rules

@@ -16,6 +16,7 @@ from resp.engine.blocks.states import States
 from resp.engine.options.lists import Lists, lists_of_points
 from resp.engine.options.terms import Margins, Term, margins_of, term_of_range, terms_of_points
 from resp.engine.problem.problem import Problem
+from resp.engine.problem.read_model import spread_out
 from resp.engine.problem.sight import ReadModel
 from resp.engine.reach.listing import Limits, Method, list_points
 from resp.precision import SHARE_OF_ALL_COSTS, SHARE_OF_OWN_COST, snap
@@ -198,24 +199,34 @@ def options_in_chunks(problem: Problem) -> Iterator[tuple[Rows, Options]]:
 
 
 def _rows_at_once(problem: Problem) -> int:
-    if len(problem) == 1:
+    """Judged by some rows' states, since in a search for obstacles each row has its own blocks."""
+    if len(problem) <= 1:
         return 1
-    numbers = float(problem.classifier.width)
-    budget = problem.budget
-    for block in problem.applicants.blocks:
-        counts = [
-            problem.settings.most_steps(block.features[name], problem.cells.get(name)) + 1
-            for name in block.mutable
-        ]
-        width = len(counts)
-        if isinstance(problem.model, ReadModel):  # an encoder makes many inputs of one feature
-            width = max(width, sum(len(problem.model.inputs_of[c]) for c in block.movable))
-        n_points = math.prod(counts)
-        for group in (each for each in block.constraints if isinstance(each, OneHot | Thermometer)):
-            size = len(set(group.names) & set(block.mutable))
-            n_points = max(n_points // 2**size, 1) * (size + 1)
-        numbers += max(3 * min(n_points, MOST_LISTED) * width, 8 * sum(counts))
-    return int(np.clip(budget.memory_mb * 2**20 / (8 * numbers), 1, MOST_ROWS_AT_ONCE))
+    sample = problem.applicants.take(spread_out(len(problem)))
+    numbers = np.full(len(sample), float(problem.classifier.width))
+    for states, rows, _ in sample.states():
+        numbers[rows] += _numbers_held(problem, states)
+    fitting = problem.budget.memory_mb * 2**20 / (8 * numbers.max())
+    return int(np.clip(fitting, 1, MOST_ROWS_AT_ONCE))
+
+
+def _numbers_held(problem: Problem, states: States) -> float:
+    """About how many numbers one row's options in this block take up."""
+    rules = states.rules
+    counts = {
+        name: problem.settings.most_steps(feature, problem.cells.get(name)) + 1
+        for name, feature in zip(rules.names, rules.features, strict=True)
+        if feature.mutable
+    }
+    width = len(counts)
+    if isinstance(problem.model, ReadModel):  # an encoder makes many inputs of one feature
+        inputs = [problem.model.inputs_of[column] for column in states.columns[rules.movable]]
+        width = max(width, sum(map(len, inputs)))
+    n_points = math.prod(counts.values())
+    for group in (each for each in rules.constraints if isinstance(each, OneHot | Thermometer)):
+        size = len(counts.keys() & set(group.names))
+        n_points = max(n_points // 2**size, 1) * (size + 1)
+    return max(3 * min(n_points, MOST_LISTED) * width, 8 * sum(counts.values()))
 
 
 def _steps(

@@ -127,7 +127,7 @@ def _key(classifier: Classifier, rows: Applicants) -> tuple[Any, ...]:
 
 
 def spread_out(n_rows: int) -> np.ndarray:
-    """The rows on which a reading is checked."""
+    """Up to 100 rows that stand for all, such as those on which a reading is checked."""
     return np.arange(0, n_rows, max(0, n_rows - 1) // ROWS_TO_CHECK_ON + 1)
 
 
