@@ -1,6 +1,7 @@
 """Load a fitted model from a joblib or skops file, or from a booster's own."""
 
 import os
+import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -125,12 +126,11 @@ def _what_is_absent(error: ImportError | AttributeError) -> str:
             f"the environment variable PYTHONPATH to the folder that holds {top}.py or {top}/. "
             "If it is a library's, install the version that the model was saved with."
         )
-    if "'__main__'" in str(error):
-        name = str(error).replace("'__main__'", "").split("'")[1]
+    if "'__main__'" in str(error) and (name := re.search("attribute '(.+?)'", str(error))):
         return (
-            f"needs {name!r}, which was defined in the script or notebook that saved it. Move that "
-            "to a module of your own, import it from there, and save the model again. Then set "
-            "the environment variable PYTHONPATH to the module's folder."
+            f"needs {name[1]!r}, which was defined in the script or notebook that saved it. Move "
+            "that to a module of your own, import it from there, and save the model again. Then "
+            "set the environment variable PYTHONPATH to the module's folder."
         )
     return (
         f"refers to code that is not installed here ({error}). "
