@@ -118,8 +118,17 @@ def test_an_obstacle_has_the_lenders_label_and_unit_and_the_median_need():
     assert "Pay 3100% of the fixed 2,000 DM 3,000 DM1,000 DM more" in text
 
 
+def test_the_typical_person_also_holds_a_typical_amount():
+    """The median need is 15, but of the one with the highest income of all."""
+    X = pd.DataFrame({"income": [10, 20, 30, 40, 50, 60, 90]})
+    X["debt"] = X["income"] + [18, 17, 12, 14, 16, 13, 15]
+    actions = resp.ActionSet({"income": resp.Integer(min=0, max=1000, mutable=False)})
+    result = resp.explain(linear(0.005, income=0.01, debt=-0.01), X, actions, target=1)
+    assert "income 7100% of the fixed 40 5414 more" in Page(html_report(result)).text
+
+
 def test_an_obstacle_that_some_lack_and_others_have_too_little_of():
-    past = pd.DataFrame({"income": [None, 1, 2, 8, 9] * 4})
+    past = pd.DataFrame({"income": [None, 1, 1, 9, 9] * 4})
     tree = DecisionTreeClassifier().fit(past, past["income"] > 5)
     actions = resp.ActionSet({"income": resp.Integer(min=0, max=9, mutable=False)})
     text = Page(html_report(resp.explain(tree, past, actions, target=True))).text

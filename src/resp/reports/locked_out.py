@@ -1,6 +1,6 @@
 """What the report says of the fixed rows: what stands in their way, and any simple rule."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -86,19 +86,29 @@ def _sampled(result: Result) -> np.ndarray:
 
 
 def _obstacle(phrases: Phrases, factor: str, people: list[Need]) -> Obstacle:
-    """Of those who need the commonest kind of change, the typical one needs the median amount."""
-    distances = [phrases.distance(*need) for need in people]
-    values = [
-        (phrases.held(needs, row), phrases.held(needs, {**row, **needs})) for row, needs in people
-    ]
-    kinds = [
-        distance > 0 if distance else pair for distance, pair in zip(distances, values, strict=True)
-    ]
-    ((commonest, _),) = Counter(kinds).most_common(1)
-    alike = sorted((abs(distances[at]), at) for at, kind in enumerate(kinds) if kind == commonest)
-    _, typical = alike[len(alike) // 2]
-    change = phrases.difference(*people[typical]) if distances[typical] else ""
-    return Obstacle(phrases.label(factor), len(people), *values[typical], change)
+    """The example is one of those who need the commonest kind of change."""
+    by_kind: dict[tuple[object, ...], list[Need]] = defaultdict(list)
+    for need in people:
+        distance = phrases.distance(*need)
+        by_kind[(*need[1], distance > 0) if distance else _in_words(phrases, need)].append(need)
+    alike = max(by_kind.values(), key=len)
+    is_amount = bool(phrases.distance(*alike[0]))
+    typical = _most_typical(alike) if is_amount else alike[0]
+    change = phrases.difference(*typical) if is_amount else ""
+    return Obstacle(phrases.label(factor), len(people), *_in_words(phrases, typical), change)
+
+
+def _in_words(phrases: Phrases, need: Need) -> tuple[str, str]:
+    row, needs = need
+    return phrases.held(needs, row), phrases.held(needs, {**row, **needs})
+
+
+def _most_typical(people: list[Need]) -> Need:
+    """The one nearest to the median both in the amount held, and in the change needed."""
+    (name,) = people[0][1]
+    ranks = pd.DataFrame([(row[name], needs[name] - row[name]) for row, needs in people]).rank()
+    off_middle = (ranks - ranks.mean()) ** 2
+    return people[off_middle.sum(axis=1).argmin()]
 
 
 def _gap_in_words(result: Result, gaps: pd.Series) -> str:
