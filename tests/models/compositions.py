@@ -73,6 +73,12 @@ def fitted(model, X, y):
 
 
 class ComposedCase(Case):
+    def __init__(self, *arguments):
+        self.has_slanted_splits = False
+        super().__init__(*arguments)
+        # However small the boxes of continuous values get, some lie across such a split.
+        self.must_settle &= not (self.has_slanted_splits and self.kind == "real")
+
     def _fit(self, family, preprocessor):
         X, y = zoo.applicants(int(self.rng.integers(2**31)), missing=True, home=True)
         if self.kind == "real":
@@ -89,7 +95,11 @@ class ComposedCase(Case):
 
     def _estimator(self, depth):
         if depth and self.rng.random() < 0.3 * depth:
-            return self._any(COMBINERS)(self._estimator(depth - 1), self._estimator(depth - 1))
-        steps = [self._any(AFFINE)()] * self.pick(0, 0, 1)
-        steps += [preprocessing.PowerTransformer()] * self.pick(0, 0, 0, 1)
-        return make_pipeline(*steps, self._any(ESTIMATORS)())
+            name = self.pick(*COMBINERS)
+            self.has_slanted_splits |= name == "stack_into_trees"
+            return COMBINERS[name](self._estimator(depth - 1), self._estimator(depth - 1))
+        affine = [self._any(AFFINE)()] * self.pick(0, 0, 1)
+        monotone = [preprocessing.PowerTransformer()] * self.pick(0, 0, 0, 1)
+        name = self.pick(*ESTIMATORS)
+        self.has_slanted_splits |= bool(affine) and not name.endswith(("logistic", "network"))
+        return make_pipeline(*affine, *monotone, ESTIMATORS[name]())
