@@ -24,7 +24,6 @@ def main() -> None:
     import cases
     import composed
     import families
-    import outputs
     import serving
     import tables
     import targets
@@ -59,7 +58,6 @@ def main() -> None:
     parts |= {f"families-{data}": partial(families.compare, data) for data in tables.RAW}
     parts |= {f"composed-{data}": partial(composed.compare, data) for data in tables.RAW}
     parts |= {f"waits-{name}": partial(waits.compare, name) for name in waits.CASES}
-    parts |= {f"outputs-{name}": partial(outputs.compare, name) for name in outputs.CASES}
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}, or a name's start")

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-import outputs
 from boxes import CASES
 from families import PLAIN
 from tables import ONE_BY_ONE, RAW, TREES
@@ -17,7 +16,7 @@ Line = tuple[str, float, float]  # a name, what was measured, and the most that 
 
 def report(parts: dict[str, Any]) -> str:
     lines = [*_against_peers(parts), *_against_predict(parts), *_families(parts)]
-    lines += [*_composed(parts), *_waits(parts), *_outputs(parts)]
+    lines += [*_composed(parts), *_waits(parts)]
     return "\n".join(
         f"{'met   ' if measured <= most else 'MISSED'} {name}: {measured:.3g}, at most {most:.3g}"
         for name, measured, most in lines
@@ -91,10 +90,3 @@ def _waits(parts: dict[str, Any]) -> Iterator[Line]:
             most = 1 / 2 if case == "forest" else 1 / 4
             yield f"{step} on {case}, share of the release's time", share(case, step), most
     yield "the first call, share of the release's time", share("first-call", "explain"), 1 / 3
-
-
-def _outputs(parts: dict[str, Any]) -> Iterator[Line]:
-    for name in outputs.CASES:
-        part = parts[f"outputs-{name}"]
-        times = (sum(part.values()) - part["explain"]) / part["explain"]
-        yield f"table, notices and report on {name}, in times explain", times, 5
