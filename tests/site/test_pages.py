@@ -8,7 +8,11 @@ import pytest
 from axe_playwright_python.base import AXE_SCRIPT
 from playwright.sync_api import expect
 
-UNFOLD = "document.querySelectorAll('article details').forEach(box => box.open = true)"
+# A box fades in, and its text would be too faint if measured meanwhile.
+UNFOLD = """() => {
+    document.querySelectorAll('article details').forEach(box => box.open = true);
+    document.getAnimations().forEach(animation => animation.finish());
+}"""
 SETTLED_IN_THE_DARK = """document.documentElement.dataset.theme == 'dark' && innerWidth == 390
     && !document.getAnimations().length"""
 # The thousands of elements that Pygments and MathJax make are not ours, and take most of the time.
