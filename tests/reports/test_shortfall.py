@@ -107,7 +107,7 @@ def test_trees_give_the_values_that_asking_the_model_gives(seed, monkeypatch):
 
 
 def test_a_wide_scorecard_is_taken_apart_within_the_memory_budget():
-    """All hybrids of one factor, held at once, would take 200 MB."""
+    """The hybrids for every value of every factor, held at once, would take 200 MB."""
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(2_000, 80))).add_prefix("x")
     factors = {name: [name] for name in X}
     tracemalloc.start()
